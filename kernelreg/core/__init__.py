@@ -1,0 +1,1 @@
+"""The kernel contract and everything that is built from kernels alone."""

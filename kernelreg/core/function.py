@@ -1,0 +1,156 @@
+"""Kernels made of plain functions."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any, overload
+
+import numpy as np
+
+from kernelreg.core.domains import Domain, as_domain
+from kernelreg.core.errors import InputError
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.parameters import Parameter, declared
+from kernelreg.core.samples import Array, Prepared, Samples, count, dense, each, objects
+
+Function = Callable[..., Any]
+
+
+class FunctionKernel(Kernel):
+    """A scalar k(x, y) or a batched f(X, Y), with its keyword-only arguments as parameters."""
+
+    func: Function
+    batched: bool
+    mapper: Function | None
+    preparer: Function | None
+
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keywords that `func` is called with."""
+        return {name: self._given.get(name, p.default) for name, p in self.declarations.items()}
+
+    def _bound(self, func: Function) -> Function:
+        """`func` with the parameters that it names filled in."""
+        arguments = self.arguments
+        if arguments and func is not self.func:
+            named = _signature(func)
+            if not any(p.kind is p.VAR_KEYWORD for p in named):
+                arguments = {p.name: arguments[p.name] for p in named[1:] if p.name in arguments}
+        return partial(func, **arguments) if arguments else func
+
+    def __call__(self, x: Any, y: Any) -> Any:
+        if self.batched:
+            return super().__call__(x, y)
+        x, y = self.domain.sample(x), self.domain.sample(y)
+        if self.preparer:
+            x, y = map(self._bound(self.preparer), (x, y))
+        return self._bound(self.func)(x, y)
+
+    def prepare(self, X: Samples) -> Prepared:
+        return objects(map(self._bound(self.preparer), each(X))) if self.preparer else X
+
+    def block(self, A: Prepared, B: Prepared) -> Array:
+        func, shape = self._bound(self.func), (count(A), count(B))
+        if not self.batched:
+            columns = list(each(B))
+            return np.array([[func(a, b) for b in columns] for a in each(A)], np.float64).reshape(shape)
+        values = dense(func(*(list(X) if X.dtype == object else X for X in (A, B))))
+        if values.shape != shape:
+            hint = " For a function of two samples, use kernelreg.kernel(f)." * (values.size == 1)
+            raise InputError(
+                f"{self.name} returned shape {values.shape} for {shape[0]} and {shape[1]} samples, "
+                f"where {shape} is needed.{hint}"
+            )
+        return values.astype(np.float64, casting="same_kind")
+
+    @property
+    def vectorised(self) -> bool:
+        return self.batched
+
+    @property
+    def has_features(self) -> bool:
+        return self.mapper is not None
+
+    def feature_map(self, x: Any) -> Any:
+        return self._bound(self.mapper)(x) if self.mapper else super().feature_map(x)
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.func) or ""
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.func, self.batched, self.mapper, self.preparer, repr(self.domain)
+
+    def _assign(self, params: Any) -> None:
+        fields = {name: vars(self)[name] for name in FunctionKernel.__annotations__}
+        super()._assign(params)
+        vars(self).update(fields)  # a parameter may share a field's name
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # As a decorator, this kernel took over the name by which pickle would look for the function.
+        module = sys.modules.get(getattr(self.func, "__module__", ""))
+        holder = getattr(module, getattr(self.func, "__qualname__", ""), None)
+        if isinstance(holder, FunctionKernel) and holder.func is self.func:
+            self.func.__qualname__ += ".func"
+        return super().__reduce_ex__(protocol)
+
+
+def _signature(func: Function) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(func).parameters.values())
+    except ValueError:  # some compiled functions do not describe their arguments
+        return []
+
+
+def _declarations(func: Function, name: str) -> dict[str, Parameter]:
+    found = {}
+    for argument in _signature(func):
+        if argument.kind is argument.KEYWORD_ONLY or isinstance(argument.default, Parameter):
+            if argument.default is argument.empty:
+                raise InputError(f"The parameter {argument.name!r} of {name} needs a default.")
+            found[argument.name] = declared(argument.default, argument.annotation)
+    return found
+
+
+@overload
+def kernel(func: Function, **options: Any) -> Kernel: ...
+@overload
+def kernel(func: None = None, **options: Any) -> Callable[[Function], Kernel]: ...
+def kernel(  # type: ignore[misc]
+    func: Function | None = None,
+    *,
+    name: str | None = None,
+    domain: str | Domain = "real",
+    dim: int | None = None,
+    feature_map: Function | None = None,
+    approximate_map: bool = False,
+    prepare: Function | None = None,
+    block: bool = False,
+) -> Any:
+    """Make a Kernel of a scalar k(x, y) or, with `block=True`, of a batched f(X, Y).
+
+    Keyword-only arguments of `func` are the kernel's parameters. `feature_map` and `prepare` each take
+    one sample as the user gives it, and any parameters that they name. `func` gets what `prepare` returns.
+    """
+
+    def build(func: Function) -> Kernel:
+        if not callable(func):
+            raise InputError(f"kernelreg.kernel takes a function, not {func!r}. Give options by keyword.")
+        label = name or getattr(func, "__name__", type(func).__name__).strip("<>").replace("lambda", "custom")
+        return FunctionKernel(
+            name=label,
+            domain=as_domain(domain, dim),
+            declarations=_declarations(func, label),
+            approximate_map=approximate_map,
+            func=func,
+            batched=block,
+            mapper=feature_map,
+            preparer=prepare,
+        )
+
+    return build if func is None else build(func)

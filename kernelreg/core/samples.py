@@ -1,0 +1,63 @@
+"""The forms in which data travels, and helpers that work on all of them."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# Checked data: a 2-D float64 array, a float64 CSR array, or a 1-D array of objects.
+Samples: TypeAlias = Any
+# What `Kernel.prepare` returns: anything that a slice or an array of row numbers can index.
+Prepared: TypeAlias = Any
+
+
+def is_sparse(X: Any) -> bool:
+    # Nothing can be sparse before scipy.sparse is loaded, and loading it would slow `kernelreg list`.
+    sparse = sys.modules.get("scipy.sparse")
+    return not isinstance(X, np.ndarray) and sparse is not None and bool(sparse.issparse(X))
+
+
+def count(X: Prepared) -> int:
+    return int(X.shape[0]) if is_sparse(X) else len(X)
+
+
+def dense(X: Any) -> Array:
+    return np.asarray(X.toarray() if is_sparse(X) else X)
+
+
+def objects(items: Iterable[Any]) -> Array:
+    """A 1-D array of the items themselves, even when they are sequences of one length."""
+    return np.fromiter(items, dtype=object)
+
+
+def each(X: Samples) -> Iterator[Any]:
+    """The samples one by one, as a scalar kernel takes them."""
+    if is_sparse(X):
+        return (X[i : i + 1].toarray()[0] for i in range(count(X)))
+    return iter(X)
+
+
+def frozen(values: Any) -> Array:
+    array = np.array(values)
+    array.flags.writeable = False
+    return array
+
+
+def spans(total: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+class Bundle:
+    """Several prepared collections of one length, indexed together."""
+
+    def __init__(self, *parts: Prepared) -> None:
+        self.parts = parts
+
+    def __len__(self) -> int:
+        return count(self.parts[0])
+
+    def __getitem__(self, index: slice | Array) -> "Bundle":
+        return Bundle(*(part[index] for part in self.parts))

@@ -1,0 +1,22 @@
+"""Rules that fit a scale parameter to the data."""
+
+import numpy as np
+
+from kernelreg.core.samples import Array, Samples, is_sparse, spans
+
+
+def inverse_variance(X: Samples, weights: Array | None = None) -> float:
+    """1 / (columns × variance of all entries), scikit-learn's gamma="scale", with weighted rows."""
+    n, width = X.shape
+    share = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    mean = share @ (X @ np.ones(width)) / width if not is_sparse(X) else share @ X.sum(axis=1) / width
+    if is_sparse(X):
+        stored = np.diff(X.indptr)
+        spread = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (width - stored) * mean**2
+    else:
+        spread = 0.0
+        for rows in spans(n, max(1, 2**15 // width)):  # pieces that stay in the processor's cache
+            centred = X[rows] - mean
+            spread += share[rows] @ np.einsum("ij,ij->i", centred, centred)
+    # A spread at the rounding level of the mean is constant data.
+    return float(1 / spread) if width * (1e-15 * mean) ** 2 + 1e-300 < spread < np.inf else 1.0

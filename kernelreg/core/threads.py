@@ -1,0 +1,128 @@
+"""One pool of helper threads, shared by every fit in the process so that cores are not oversubscribed."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Threads that the current job may use, and the flags of the jobs that it is part of.
+_allowed: ContextVar[int | None] = ContextVar("allowed", default=None)
+_failures: ContextVar[tuple[list[BaseException], ...]] = ContextVar("failures", default=())
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, _cores() - 1), thread_name_prefix="kernelreg")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    if n_jobs is not None:
+        return max(1, min(_cores(), n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs))
+    # joblib and Dask tell a worker process its share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return _allowed.get() or (thread_count(int(share)) if share.isdigit() else _cores())
+
+
+@lru_cache(maxsize=1)
+def _blas(modules_loaded: int) -> Any:
+    """Finding the BLAS libraries takes milliseconds, and only an import can bring a new one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Holds BLAS at one thread while anyone needs it. Limits that overlap would never be undone."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _blas(len(sys.modules)).limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+def _forget_parent_threads() -> None:
+    global _serial_blas
+    _serial_blas = _SerialBlas()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent_threads)
+
+
+@contextmanager
+def limited(n_jobs: int | None = None) -> Iterator[None]:
+    """Cap `spread` at n_jobs threads, and keep BLAS serial so that no result depends on their number."""
+    token = _allowed.set(thread_count(n_jobs))
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _allowed.reset(token)
+
+
+def checkpoint() -> None:
+    """Stop a long job once another part of it has failed or been interrupted."""
+    if any(_failures.get()):
+        raise CancelledError
+
+
+def spread(work: Callable[[Item], Result], items: Sequence[Item], threaded: bool = True) -> list[Result]:
+    """`work` on each item, in this thread and in as many helpers as are allowed and idle."""
+    helpers = min(thread_count(None), len(items)) - 1 if threaded and len(items) > 1 else 0
+    if not helpers:
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    queue = enumerate(items)
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        _failures.set((*_failures.get(), failures))
+        try:
+            for position, item in queue:
+                checkpoint()
+                results[position] = work(item)
+        except BaseException as error:
+            failures.append(error)
+
+    with limited():
+        jobs = [_pool().submit(copy_context().run, drain) for _ in range(helpers)]
+        try:
+            copy_context().run(drain)
+            # A helper that has not started is busy elsewhere, and waiting for it could deadlock.
+            wait([job for job in jobs if not job.cancel()])
+        except BaseException as error:
+            failures.insert(0, error)
+    if failures:
+        raise failures[0]
+    return results

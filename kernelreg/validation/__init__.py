@@ -1,0 +1,1 @@
+"""Checks that a kernel must pass before the solver takes it."""
