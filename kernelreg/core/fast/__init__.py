@@ -1,0 +1,1 @@
+"""Compiled evaluation of kernels. Importing anything here loads numba."""
