@@ -1,0 +1,5 @@
+"""`python -m kernelreg`."""
+
+from kernelreg.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `kernelreg` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from kernelreg.cli.app import app
+from kernelreg.cli.terminal import note
+from kernelreg.core.errors import InvalidKernelError, KernelregError
+
+REFUSED, BAD_INPUT = 1, 2
+
+
+def run(args: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where: note(f"Warning: {message}", "yellow")  # type: ignore[assignment]
+            return app(args or ["--help"], prog_name="kernelreg", standalone_mode=False) or 0
+    except InvalidKernelError as refusal:
+        note(str(refusal))
+        return REFUSED
+    except typer.TyperException as error:
+        cause = error.format_message()
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except (KernelregError, MemoryError) as error:
+        cause = str(error) or "Out of memory."
+    note("Error: " + " ".join(cause.split("\n")), "red")
+    return BAD_INPUT
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
