@@ -225,7 +225,7 @@ class Graphs(Domain):
 
 @dataclass(frozen=True, eq=False)
 class Undeclared(Domain):
-    """The domain of a bare callable or a precomputed matrix, which can be judged on the data only."""
+    """The domain of a bare callable, which can be judged on the data only."""
 
     name: str = "undeclared"
 
@@ -234,6 +234,11 @@ class Undeclared(Domain):
 
     def check(self, X: Any) -> Samples:
         return numeric_table(X) if is_table(X) else super().check(X)
+
+
+@dataclass(frozen=True, eq=False)
+class RowNumbers(Undeclared):
+    """The domain of a precomputed matrix: an (n, 1) column of row numbers. Every value is at hand."""
 
 
 def is_table(X: Any) -> bool:

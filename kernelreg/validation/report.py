@@ -1,0 +1,99 @@
+"""What the validator found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from kernelreg.core.errors import InvalidKernelError
+
+
+class Verdict(StrEnum):
+    VALID = "valid"
+    NONDETERMINISTIC = "nondeterministic"
+    RAISES = "raises"
+    WRONG_TYPE = "wrong_type"
+    ALTERS_ARGUMENTS = "alters_arguments"
+    NON_FINITE = "non_finite"
+    BATCH_DEPENDENT = "batch_dependent"
+    BLOCK_MISMATCH = "block_mismatch"
+    ASYMMETRIC = "asymmetric"
+    NOT_PSD = "not_psd"
+    CONDITIONALLY_PSD = "conditionally_psd"
+    FEATURE_MAP_MISMATCH = "feature_map_mismatch"
+
+    __repr__ = str.__repr__
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The verdict on one kernel. `str(report)` explains it.
+
+    `witness` holds the samples that show a fault, as arguments of the kernel, and `rows` their row numbers
+    when they come from the data. `failing_parameters` lists other settings that were tried and refused.
+    """
+
+    kernel: str
+    verdict: Verdict
+    message: str
+    witness: list[Any] | None = None
+    rows: list[int] | None = None
+    probes: int = 0
+    evaluations: int = 0
+    failing_parameters: tuple[tuple[str, Any, Verdict], ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == Verdict.VALID
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        failing: dict[tuple[str, Verdict], list[str]] = {}
+        for name, value, verdict in self.failing_parameters:
+            failing.setdefault((name, verdict), []).append(repr(value).removesuffix(".0"))
+        lines = [f"  With {name} = {', '.join(v)} it is {verdict}." for (name, verdict), v in failing.items()]
+        return "\n".join([self.message, *lines])
+
+    __repr__ = __str__
+
+    def require(self) -> None:
+        """Raise InvalidKernelError unless the kernel passed."""
+        if not self.ok:
+            raise InvalidKernelError(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report in JSON's types, always with the same keys."""
+        return {
+            "kernel": self.kernel,
+            "ok": self.ok,
+            "verdict": str(self.verdict),
+            "message": str(self),
+            "witness": plain(self.witness),
+            "rows": self.rows,
+            "probes": self.probes,
+            "evaluations": self.evaluations,
+            "failing_parameters": [
+                {"name": name, "value": plain(value), "verdict": str(verdict)}
+                for name, value, verdict in self.failing_parameters
+            ],
+        }
+
+
+def plain(value: Any) -> Any:
+    """A sample or a parameter value in JSON's types."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=lambda item: (len(repr(item)), repr(item)))
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if hasattr(value, "nodes") and hasattr(value, "edges"):
+        return {"nodes": plain(dict(value.nodes(data=True))), "edges": plain(list(value.edges()))}
+    if isinstance(value, float) and not np.isfinite(value):
+        return repr(value)
+    return value if isinstance(value, str | int | float | None) else repr(value)
