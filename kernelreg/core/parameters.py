@@ -48,7 +48,7 @@ class Parameter:
                     if option == value:
                         return option
         elif self.kind in (float, int):
-            if self._holds(value):
+            if self.holds(value):
                 return self.kind(value)
         elif self.kind is np.ndarray or (self.kind is object and isinstance(value, np.ndarray)):
             if np.asarray(value).dtype.kind in "biuf":
@@ -57,7 +57,7 @@ class Parameter:
             return value.item() if isinstance(value, np.generic) else value
         raise InputError(f"{label} must be {self.allowed}, not {value!r}.")
 
-    def _holds(self, value: Any) -> bool:
+    def holds(self, value: Any) -> bool:
         if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e308:
             return False
         number = float(value)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from kernelreg.core.errors import InputError, suggestion
 from kernelreg.core.kernel import Kernel
 from kernelreg.registry.plugins import Plugin, as_kernel, builtin, builtin_names, installed, names_of
+from kernelreg.registry.specs import OPERATIONS, parse
 
 Registered = TypeVar("Registered", bound=Kernel | type[Kernel])
 
@@ -29,8 +30,6 @@ def get_kernel(spec: str | Kernel, /, **params: Any) -> Kernel:
     elif spec in builtin_names() or spec in _registered:
         kernel = lookup(spec)
     else:
-        from kernelreg.registry.specs import parse
-
         kernel = parse(spec, lookup)
     return kernel.with_params(**params)
 
@@ -44,7 +43,7 @@ def register(kernel: Registered) -> Registered:
     """Make a kernel known by its name in this process. A module may replace one that it defined before."""
     new = as_kernel(kernel)
     for name in names_of(new):
-        if name in builtin_names():
+        if name in builtin_names() or name in OPERATIONS:
             raise InputError(f"The name {name!r} belongs to a built-in. Give the kernel another.")
     old = _registered.get(new.name, new)
     if _home(old) != _home(new):
@@ -75,7 +74,7 @@ def lookup(name: str) -> Kernel:
         raise InputError(f"Unknown kernel {name!r}.{hint}{broken}")
     kernel, plugin = found[0]
     # A kernel's repr is its spec, so one whose own name is ambiguous goes by the qualified one.
-    return kernel if len(_matches(kernel.name)) == 1 else kernel._copy(name=plugin.qualified(kernel))
+    return kernel if len(_matches(kernel.name)) == 1 else kernel.renamed(plugin.qualified(kernel))
 
 
 def distribution_of(name: str) -> str | None:

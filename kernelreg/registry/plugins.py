@@ -16,6 +16,7 @@ import pluggy
 from kernelreg.core import hooks
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
+from kernelreg.registry.specs import OPERATIONS
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -108,7 +109,7 @@ def _load(entry: "EntryPoint", plugin: Plugin) -> Plugin:
 
 
 def _with_free_names(plugin: Plugin, kernels: tuple[Kernel, ...]) -> Plugin:
-    kept, errors, taken = [], [], dict.fromkeys(builtin_names(), "a built-in")
+    kept, errors, taken = [], [], dict.fromkeys([*builtin_names(), *OPERATIONS], "a built-in")
     for kernel in kernels:
         if name := next((name for name in names_of(kernel) if name in taken), None):
             errors.append(f"The name {name!r} belongs to {taken[name]}.")

@@ -11,6 +11,7 @@ from kernelreg.core.function import kernel
 from kernelreg.core.kernel import Kernel
 from kernelreg.registry import get_kernel, lookup
 from kernelreg.registry.plugins import as_kernel, contained, identifier
+from kernelreg.registry.specs import parse
 
 # A path starts where a kernel's name could: at the start, or after a bracket, comma or operator.
 REFERENCE = re.compile(r"(?<![^\s(,+*])([^\s(),+*][^(),+*]*?\.py):(\w+)")
@@ -35,8 +36,6 @@ def resolve_with_sources(spec: str | Kernel) -> tuple[Kernel, list[Kernel]]:
         label = f"file{len(loaded)}_{match[2]}"
         loaded[label] = from_file(Path(match[1]), match[2])
         return label
-
-    from kernelreg.registry.specs import parse
 
     whole = parse(REFERENCE.sub(stand_in, spec), lambda name: loaded.get(name) or lookup(name))
     return whole, list(loaded.values())

@@ -1,17 +1,144 @@
 """The only way into the solver."""
 
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from kernelreg.core.combined import Combined
+from kernelreg.core.domains import RowNumbers, Undeclared, Vectors
+from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples
+from kernelreg.core.landmarks import Learnt
+from kernelreg.core.profile import ProfileKernel
+from kernelreg.core.samples import Array, Prepared, Samples
+from kernelreg.validation import data
+from kernelreg.validation.fingerprint import surroundings, values_at
+from kernelreg.validation.probes import space_for
+from kernelreg.validation.probes.space import Space
+from kernelreg.validation.report import Report
+from kernelreg.validation.search import Budget, Search
+from kernelreg.validation.trial import Trial
+
+# About 10 ms for a typical kernel of either kind.
+BUDGET = Budget(scalar=6_000, block=110_000, embedding=5_000)
+# Longer feature maps are of no use to the solver.
+LONGEST_MAP = 8192
+# Rows of the data that are examined: by Python calls, in blocks, and when they are the only evidence.
+SCALAR_ROWS, BLOCK_ROWS, UNDECLARED_ROWS = 16, 32, 128
+# A kernel of a distance or a dot product cannot tell these columns from the same with zeros added.
+PROFILE_WIDTH = 16
 
 
 class Admitted:
     """A fitted kernel and its training samples. Building one runs the gate, or raises InvalidKernelError."""
 
     def __init__(self, kernel: Kernel, samples: Samples) -> None:
-        self.kernel = kernel
-        self.samples = samples
-        self.rows = kernel.prepare(samples)
-        self.report = None
+        self.kernel, self.samples = kernel, samples
+        if not samples.shape[0]:
+            raise InputError("There are no samples.")
+        # An approximation is valid whatever it stands for, and must not be a way round the gate.
+        exact = kernel.unapproximated
+        if exact is not kernel:
+            Admitted(exact, samples)
+        search = Search()
+        undeclared = isinstance(kernel.domain, Undeclared)
+        earlier = [] if undeclared else _judge_by_parts(kernel, samples)
+        groups = [data.spread_rows(samples, rows_to_examine(kernel))]
+        with np.errstate(all="ignore"):
+            if exact is kernel:
+                groups += data.suspects(kernel, samples, data.attempt(lambda: self.diagonal))
+        search.over_data(Trial(kernel, None, LONGEST_MAP), samples, groups, careful=undeclared)
+        self.report = search.report(*earlier)
+        self.report.require()
 
-    def recheck(self, rows: Array) -> None:
+    @cached_property
+    def rows(self) -> Prepared:
+        return self.kernel.prepare(self.samples)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """k(x, x) for every row."""
+        return np.asarray(self.kernel.diagonal(self.rows), dtype=np.float64)
+
+    def recheck(self, rows: Iterable[int]) -> None:
         """Judge the kernel on these training rows, where the solver met negative curvature."""
+        search = Search()
+        search.over_data(Trial(self.kernel, None, 0), self.samples, [np.unique(list(rows))], careful=False)
+        search.report().require()
+
+
+def rows_to_examine(kernel: Kernel) -> int:
+    if isinstance(kernel.domain, Undeclared):
+        return data.WHOLE_SPECTRUM if isinstance(kernel.domain, RowNumbers) else UNDECLARED_ROWS
+    return BLOCK_ROWS if kernel.vectorised else SCALAR_ROWS
+
+
+@lru_cache(maxsize=512)
+def _passes(key: Hashable) -> list[Report]:
+    """The memo: a slot for the pass of the kernel that has this key."""
+    return []
+
+
+def _judge_by_parts(kernel: Kernel, samples: Samples) -> list[Report]:
+    """Sums, products and the like of valid kernels are valid, and their parts are likelier in the memo."""
+    if isinstance(kernel, Combined) and not isinstance(kernel, Learnt):
+        declared = not any(isinstance(part.domain, Undeclared) for part in kernel.parts)
+        with suppress(InvalidKernelError):  # the whole may be valid though a part is not
+            if declared:
+                inner = kernel._for_parts(samples if samples.dtype == object else samples[:1])
+                return [report for part in kernel.parts for report in _judge_by_parts(part, inner)]
+    return [_judge_on_domain(kernel, samples)]
+
+
+def _judge_on_domain(kernel: Kernel, samples: Samples) -> Report:
+    """The part of the gate that does not depend on the data's values. Passes are remembered."""
+    like = np.empty((0, PROFILE_WIDTH)) if _ignores_width(kernel, samples) else samples
+    space = space_for(kernel.domain, like)
+    before = surroundings(kernel)
+    subject, values = _without_input_scale(kernel, space)
+    after = surroundings(kernel)
+    # What the kernel itself changes, such as a count of calls, is not a setting.
+    settings = frozenset(before.items() & after.items())
+    slot = _passes((hash(subject), repr(subject), repr(kernel.domain), space.key, values.tobytes(), settings))
+    if not slot:
+        report = _search(subject, like)
+        if not report.ok and subject is not kernel:
+            _search(kernel, like).require()  # for a witness of the kernel as the user has it
+        report.require()
+        slot.append(report)
+    return slot[0]
+
+
+def _search(kernel: Kernel, like: Samples) -> Report:
+    search = Search()
+    search.over_domain(Trial(kernel, space_for(kernel.domain, like), LONGEST_MAP), BUDGET)
+    return search.report()
+
+
+def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
+    domain = kernel.domain
+    plain = isinstance(kernel, ProfileKernel) and type(kernel).prepare is Kernel.prepare
+    free = isinstance(domain, Vectors) and domain.min_width == 1
+    return plain and free and samples.shape[1] > PROFILE_WIDTH
+
+
+def _without_input_scale(kernel: Kernel, space: Space) -> tuple[Kernel, Array]:
+    """The kernel to judge, and its fingerprint.
+
+    A parameter fitted to the data differs on every fold. Where the values show that it only rescales the
+    input, the kernel is valid exactly if it is at the parameter's default, so that is judged in its place.
+    """
+    X = space.fixed()
+    fitted = [name for name, parameter in kernel.declarations.items() if parameter.from_data]
+    if len(fitted) == 1 and space.unbounded and not any(node.state for node in kernel.nodes):
+        value, default = kernel.params[fitted[0]], kernel.declarations[fitted[0]].default
+        if value not in (default, "scale"):
+            standard = kernel.with_params(**{fitted[0]: default})
+            values = values_at(standard, X)
+            for power in (-0.5, -1, 1, 0.5):
+                rescaled = values_at(kernel, X * (value / default) ** power)
+                if (np.abs(rescaled - values) <= 1e-9 * np.abs(values) + 1e-13).all():
+                    return standard, values
+    return kernel, values_at(kernel, X)

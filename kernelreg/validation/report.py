@@ -1,7 +1,9 @@
 """What the validator found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,7 @@ class Report:
     rows: list[int] | None = None
     probes: int = 0
     evaluations: int = 0
+    map_checked: bool = False
     failing_parameters: tuple[tuple[str, Any, Verdict], ...] = ()
 
     @property
@@ -82,18 +85,19 @@ class Report:
         }
 
 
-def plain(value: Any) -> Any:
-    """A sample or a parameter value in JSON's types."""
+def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:
+    """A sample or a parameter value in JSON's types. Any other object is left to `describe`."""
+    inner = partial(plain, describe=describe)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=lambda item: (len(repr(item)), repr(item)))
+        return sorted(map(inner, value), key=lambda item: (len(repr(item)), repr(item)))
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [inner(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): inner(item) for key, item in value.items()}
     if hasattr(value, "nodes") and hasattr(value, "edges"):
-        return {"nodes": plain(dict(value.nodes(data=True))), "edges": plain(list(value.edges()))}
+        return {"nodes": inner(dict(value.nodes(data=True))), "edges": inner(list(value.edges()))}
     if isinstance(value, float) and not np.isfinite(value):
         return repr(value)
-    return value if isinstance(value, str | int | float | None) else repr(value)
+    return value if isinstance(value, str | int | float | None) else describe(value)

@@ -1,0 +1,91 @@
+"""Checks that a feature map gives the kernel."""
+
+import numpy as np
+
+from kernelreg.core.samples import Array, Samples, dense
+from kernelreg.validation.fault import Fault, found, gaps, worst
+from kernelreg.validation.report import Verdict
+from kernelreg.validation.trial import Trial
+
+# The chance that one test refuses a sound random map, by Student's t.
+FALSE_ALARM = 1e-6
+# An approximate map may be off on average by this share of the kernel's size, however long it is.
+ALLOWED_BIAS = 0.03
+
+
+def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
+    try:
+        if not trial.can_map(X):
+            return None
+        mapped = trial.mapped(X)
+        if mapped.shape != K.shape:
+            raise ValueError(f"the map must give one row for each of {len(K)} samples")
+    except Exception as error:
+        fault = found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")
+        alone = (i for i in range(len(K)) if trial.peek(X[i : i + 1], trial.mapped) is None)
+        return next((fault.on([i]) for i in alone), fault)
+    trial.map_checked = True
+    gap = gaps(K, mapped)
+    slack = trial.slack(X, K, gap.max(), trial.mapped)
+    if gap.max() <= slack:
+        return None
+    size = min(1.0, gap.max() / (np.abs(K).max() + 1e-300))
+    detail = _simple_cause(K, mapped, gap.max())
+    # Of the pairs that show it well, the first is the plainest.
+    pair = worst(gap >= max(gap.max() / 10, min(2 * slack, gap.max())))
+    return found(Verdict.FEATURE_MAP_MISMATCH, X, K, mapped, detail=detail, size=size).on(pair)
+
+
+def _simple_cause(K: Array, mapped: Array, gap: float) -> str:
+    if not np.isfinite(gap) or len(np.unique(K)) < 3:
+        return ""
+    offset = float(np.mean(K - mapped))
+    factor = float(np.vdot(K, mapped) / (np.vdot(mapped, mapped) + 1e-300))
+    if factor > 0 and np.abs(K - factor * mapped).max() < gap / 1000:
+        return f"A constant factor of {factor:.6g} explains the gap: multiply the map by {factor**0.5:.6g}."
+    if np.abs(K - offset - mapped).max() < gap / 1000:
+        cure = (
+            f"add a constant feature of {offset**0.5:.6g}"
+            if offset > 0
+            else "the map has a constant too many"
+        )
+        return f"A constant offset of {offset:.6g} explains the gap: {cure}."
+    return ""
+
+
+def approximate_mismatch(trial: Trial) -> Fault | None:
+    """A t-test of the map's mean error, over the pairs whose kernel values are mid-range.
+
+    Each feature is one draw. Averaging over pairs removes most of a draw's noise but none of a bias.
+    """
+    from scipy.special import stdtrit
+
+    assert trial.space
+    X = trial.space.cloud(64 if trial.kernel.vectorised else 28, trial.space.length)
+    try:
+        if not trial.can_map(X):
+            return None
+        K, features = trial.gram(X), dense(trial.features(X))
+    except Exception as error:
+        return found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")
+    if not K.diagonal().mean() > 0:
+        return None
+    trial.map_checked = True
+    size, length = np.diagonal(K).mean(), features.shape[1]
+    chosen = np.abs(K / size - 0.5) < 0.25
+    chosen = chosen if chosen.sum() >= len(K) else np.ones_like(chosen)
+    draws = length * np.einsum("ij,ij->j", features, chosen @ features) / chosen.sum()
+    # Features often come in pairs, a cosine and a sine, so only half of them count as independent.
+    independent = max(2, length // 2)
+    allowed = stdtrit(independent - 1, 1 - FALSE_ALARM / 2) * draws.std() / independent**0.5
+    error = draws.mean() - K[chosen].mean()
+    if abs(error) <= allowed + ALLOWED_BIAS * size:
+        return None
+    mapped = features @ features.T
+    detail = (
+        f"Over {chosen.sum():,} pairs the map is off by {error:.3g} on average. Chance explains at most "
+        f"{allowed:.2g}, at a false-alarm rate of {FALSE_ALARM:g}."
+    )
+    return found(Verdict.FEATURE_MAP_MISMATCH, X, K, mapped, detail=detail).on(
+        worst(gaps(K, mapped) * chosen)
+    )

@@ -1,0 +1,132 @@
+"""Reports in words: what is wrong, the samples that show it, and what to do."""
+
+import numpy as np
+
+from kernelreg.core.domains import RowNumbers, Series, Undeclared
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.literals import literal
+from kernelreg.core.samples import Array, count, each
+from kernelreg.validation import spectrum
+from kernelreg.validation.fault import Fault, gaps, worst
+from kernelreg.validation.report import Report, Verdict, plain
+
+# What is wrong, and what to do about it.
+WORDS = {
+    Verdict.NONDETERMINISTIC: (
+        "is not deterministic",
+        "Draw any random numbers once, outside the kernel, and keep no state between calls.",
+    ),
+    Verdict.RAISES: (
+        "raises an error",
+        "Handle such samples, or declare a domain or dim that leaves them out.",
+    ),
+    Verdict.WRONG_TYPE: ("does not return real numbers", "Return one real number for each pair of samples."),
+    Verdict.ALTERS_ARGUMENTS: ("alters its arguments", "Work on copies: x = x - y, not x -= y."),
+    Verdict.NON_FINITE: ("is not finite", "Handle this case, or declare a domain that leaves it out."),
+    Verdict.BATCH_DEPENDENT: (
+        "depends on the rest of the batch",
+        "Compute each value from its two samples alone. What is learnt from data belongs in fit.",
+    ),
+    Verdict.BLOCK_MISMATCH: ("has two forms that disagree", "Make both compute one formula."),
+    Verdict.ASYMMETRIC: ("is not symmetric", "Make it symmetric, for instance as (k(x, y) + k(y, x)) / 2."),
+    Verdict.NOT_PSD: ("is not positive semi-definite", "To train on the nearest valid kernel, use clip({})."),
+    Verdict.CONDITIONALLY_PSD: (
+        "is not positive semi-definite, though it seems conditionally so",
+        "Use centered({}): it is valid then, and classifiers and regressors reach the same solution.",
+    ),
+    Verdict.FEATURE_MAP_MISMATCH: (
+        "does not agree with its feature map",
+        "Correct the map, or leave it out.",
+    ),
+}
+# Longer witnesses are in the report, but not in its text.
+MOST_SAMPLES, MOST_ROWS, LONGEST_SAMPLE = 8, 4, 70
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def refusal(kernel: Kernel, fault: Fault, rows: Array | None, probes: int, evaluations: int) -> Report:
+    """`rows` are the witness's row numbers, if it comes from the data."""
+    witness = list(each(fault.samples))
+    names = [f"x{i + 1}".translate(SUBSCRIPTS) for i in range(len(witness))]
+    listed = [f"{name} = {_sample(x)}" for name, x in zip(names, witness[:MOST_SAMPLES], strict=False)]
+    if rows is not None:
+        listed = [f"{name} = row {row}" for name, row in zip(names, rows[:MOST_SAMPLES], strict=False)]
+    if len(witness) > MOST_SAMPLES:
+        listed[3:] = [f"and the {len(witness) - 3} other samples in report.witness"]
+    lines = [f"{kernel!r} {WORDS[fault.verdict][0]}.", f"On {', '.join(listed)} {_evidence(fault, names)}"]
+    if fault.verdict == Verdict.FEATURE_MAP_MISMATCH and fault.detail and fault.gram is not None:
+        lines.append(fault.detail)
+    message = "\n  ".join([*lines, _advice(kernel, fault)])
+    numbers = None if rows is None else rows.tolist()
+    return Report(repr(kernel), fault.verdict, message, witness, numbers, probes, evaluations)
+
+
+def approval(kernel: Kernel, probes: int, evaluations: int, map_checked: bool) -> Report:
+    message = (
+        f"{kernel!r} passed: no violation in {probes:,} probe{'s' * (probes != 1)} "
+        f"({evaluations:,} kernel values). That is evidence, not a proof."
+    )
+    if kernel.has_features and not map_checked:
+        message += "\n  Its feature map is too long to build here, and was not checked."
+    return Report(repr(kernel), Verdict.VALID, message, None, None, probes, evaluations, map_checked)
+
+
+def _evidence(fault: Fault, names: list[str]) -> str:
+    K, other = fault.gram, fault.other
+    if fault.verdict == Verdict.ALTERS_ARGUMENTS:
+        return "it leaves the samples changed."
+    if K is None:
+        subject = "the map" if fault.verdict == Verdict.FEATURE_MAP_MISMATCH else "it"
+        return f"{subject} fails. {fault.detail}"
+    if fault.verdict in (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD):
+        eigenvalue = f"eigenvalue {np.linalg.eigvalsh(K)[0]:.2g}"
+        if count(K) > MOST_ROWS:
+            return f"its Gram matrix has {eigenvalue}, with entries up to {np.abs(K).max():.3g}."
+        digits = _digits(float(spectrum.depth(K, zero_sum=False)))
+        matrix = ", ".join("[" + ", ".join(f"{value + 0:.{digits}g}" for value in row) + "]" for row in K)
+        return f"its Gram matrix is [{matrix}], with {eigenvalue}."
+    i, j = worst(~np.isfinite(K) if other is None else gaps(K, other))
+    x, y = names[i], names[j]
+    if other is None:
+        return f"it {'overflows' if fault.detail else 'gives'}{':' * bool(fault.detail)} k({x}, {y}) = {K[i, j]}."
+    digits = _digits(abs(K[i, j] - other[i, j]) / max(abs(K[i, j]), abs(other[i, j])))
+    contradiction = {
+        Verdict.NONDETERMINISTIC: "a second call gives",
+        Verdict.BATCH_DEPENDENT: "with fewer samples in the batch it gives",
+        Verdict.BLOCK_MISMATCH: f"that is by its block form, and its {fault.detail} gives",
+        Verdict.ASYMMETRIC: f"k({y}, {x}) =",
+        Verdict.FEATURE_MAP_MISMATCH: f"φ({x})·φ({y}) =",
+    }[fault.verdict]
+    return f"it gives k({x}, {y}) = {K[i, j]:.{digits}g}, but {contradiction} {other[i, j]:.{digits}g}."
+
+
+def _digits(relative_size: float) -> int:
+    """Enough to see a difference of this size."""
+    return int(np.clip(2 - np.floor(np.log10(relative_size)), 3, 17)) if 0 < relative_size < 0.01 else 3
+
+
+def _advice(kernel: Kernel, fault: Fault) -> str:
+    verdict, domain = fault.verdict, kernel.domain
+    spectral = verdict in (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD)
+    if verdict == Verdict.NON_FINITE and fault.detail:
+        return "Scale the data, or choose parameters that keep the kernel within the range of floats."
+    if isinstance(domain, RowNumbers):
+        return (
+            "Check how the matrix was made." + " Setting negative eigenvalues to zero repairs it." * spectral
+        )
+    if isinstance(domain, Undeclared) and verdict in (Verdict.RAISES, Verdict.WRONG_TYPE):
+        return "A bare callable f(X, Y) must give a matrix for any two sets of rows. Wrap a function of two samples in kernelreg.kernel(f)."
+    advice = WORDS[verdict][1].format(repr(kernel))
+    if spectral and isinstance(domain, Series):
+        advice += " For time warping, global_alignment is a valid kernel."
+    return advice
+
+
+def _sample(x: object) -> str:
+    value = plain(x)
+    if isinstance(value, list):
+        brackets = "{}" if isinstance(x, set | frozenset) else "[]"
+        text = ", ".join(map(literal, value[:LONGEST_SAMPLE])).join(brackets)
+    else:
+        text = repr(x) if isinstance(value, str) else repr(value)
+    return text if len(text) <= LONGEST_SAMPLE else text[:LONGEST_SAMPLE] + "…"

@@ -1,0 +1,70 @@
+"""Negative eigenvalues of a Gram matrix, and the fewest rows that keep one."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from kernelreg.core.samples import Array
+
+# Subsets of one size are all tried while there are no more than this.
+MOST_SUBSETS = 12_000
+
+
+def centred(K: Array) -> Array:
+    """K as it acts on vectors that sum to zero. Takes a stack of matrices too."""
+    K = K - K.mean(axis=-1, keepdims=True)
+    return np.asarray(K - K.mean(axis=-2, keepdims=True))
+
+
+def is_semidefinite(K: Array, slack: float, zero_sum: bool = False) -> bool:
+    """A quick test by Cholesky's method. True rules out any excess over `slack` in `lowest`."""
+    shifted = centred(K) if zero_sum else K.copy()
+    shifted.flat[:: len(K) + 1] += 2 * slack
+    try:
+        np.linalg.cholesky(shifted)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def lowest(K: Array, zero_sum: bool) -> tuple[float, Array]:
+    """The error in K's entries that its lowest eigenvalue would take to explain, and the eigenvector.
+
+    Independent errors of size e move an eigenvalue by up to about 2e√n, and ‖v‖₁ is the √n of the rows
+    that the eigenvector v uses.
+    """
+    values, vectors = np.linalg.eigh(centred(K) if zero_sum else K)
+    return float(-values[0] / (2 * np.abs(vectors[:, 0]).sum())), vectors[:, 0]
+
+
+def depth(K: Array, zero_sum: bool) -> Array:
+    """−λmin / (n·max|K|), the size of a fault whatever its scale, for a matrix or a stack."""
+    values = np.linalg.eigvalsh(centred(K) if zero_sum else K)[..., 0]
+    return np.asarray(-values / (K.shape[-1] * np.abs(K).max(axis=(-2, -1)) + 1e-300))
+
+
+def fewest_rows(K: Array, zero_sum: bool, least_depth: float, slack: float) -> Array:
+    def shows(rows: Array) -> Array:
+        part = K[rows[..., :, None], rows[..., None, :]]
+        size = depth(part, zero_sum)
+        clear = size * np.abs(part).max(axis=(-2, -1)) > 2 * slack / rows.shape[-1] ** 0.5
+        return np.where((size >= least_depth) & clear, size, 0)
+
+    # Drop the rows that the eigenvector uses least, many at a time and then singly.
+    rows, step = np.arange(len(K)), len(K) // 2
+    while step:
+        order = np.abs(lowest(K[np.ix_(rows, rows)], zero_sum)[1]).argsort()
+        starts = range(len(rows) if step == 1 and len(rows) <= 64 else 1)
+        options = (np.delete(rows, order[start : start + step]) for start in starts)
+        smaller = next((option for option in options if len(option) and shows(option)), None)
+        rows, step = (rows, step // 2) if smaller is None else (smaller, step)
+    # That can stop at a set that is not the smallest.
+    for size in range(1, len(rows)):
+        pool = range(len(K)) if comb(len(K), size) <= MOST_SUBSETS else rows.tolist()
+        if comb(len(pool), size) > MOST_SUBSETS:
+            break
+        subsets = np.array(list(combinations(pool, size)))
+        if (sizes := shows(subsets)).any():
+            return np.asarray(subsets[sizes.argmax()])
+    return rows

@@ -1,0 +1,159 @@
+"""A kernel under test: its values, and how far rounding could have moved them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernelreg.core.domains import RowNumbers, Vectors
+from kernelreg.core.errors import InputError
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.samples import Array, Prepared, Samples, count, dense, is_sparse
+from kernelreg.validation.probes.space import Space
+
+# The least error, as a share of the largest value, that is put down to rounding: for a kernel shown to
+# work in float64, for one that may work in float32, and on data or values known to be float32.
+DOUBLE, SINGLE, COARSE = 1e-11, 5e-7, 1e-5
+# Samples are scaled by multiples of this to measure noise: enough to redo every float32 rounding, and so
+# little that the kernel's true change is a polynomial of low degree.
+NUDGE = 1.2345e-6
+# A fault must be this many times the largest noise seen.
+SAFETY = 10
+
+Compute = Callable[[Samples], Array]
+
+
+class Trial:
+    """Evaluates a kernel and counts the cost. `space` is None when the samples are the user's data."""
+
+    def __init__(self, kernel: Kernel, space: Space | None, longest_map: int) -> None:
+        self.kernel, self.space, self.longest_map = kernel, space, longest_map
+        self.probes = self.evaluations = 0
+        self.least_error = DOUBLE if space else COARSE
+        self.signals: set[str] = set()  # numpy's floating-point signals since the last probe began
+        self.tries_fast_form = self.map_checked = False
+
+    def watching(self) -> np.errstate:
+        return np.errstate(all="call", call=lambda signal, _: self.signals.add(signal))
+
+    def block(self, A: Prepared, B: Prepared, form: Kernel | None = None) -> Array:
+        shape = count(A), count(B)
+        self.evaluations += shape[0] * shape[1]
+        values = np.asarray((form or self.kernel).block(A, B))
+        if values.shape != shape or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"block returned {values.dtype} of shape {values.shape}, not real numbers of {shape}."
+            )
+        return values.astype(np.float64)
+
+    def gram(self, X: Samples) -> Array:
+        rows = self.kernel.prepare(X)
+        return self.block(rows, rows)
+
+    def half_gram(self, X: Samples) -> Array:
+        """The Gram matrix from one triangle, at half the cost."""
+        rows, K = self.kernel.prepare(X), np.zeros((count(X), count(X)))
+        for i in range(len(K)):
+            K[i, i:] = K[i:, i] = self.block(rows[i : i + 1], rows[i:])[0]
+        return K
+
+    def peek(self, X: Samples, compute: Compute | None = None) -> Array | None:
+        """The Gram matrix if it exists and is finite. Whether a failure is a fault is judged elsewhere."""
+        try:
+            K = (compute or self.gram)(X)
+        except Exception:
+            return None
+        return K if np.isfinite(K).all() else None
+
+    def can_map(self, X: Samples) -> bool:
+        return self.kernel.covering(X).feature_count(X) <= self.longest_map
+
+    def features(self, X: Samples) -> Any:
+        features = self.kernel.covering(X).feature_block(X)
+        return features.astype(np.float64) if is_sparse(features) else np.asarray(features, dtype=np.float64)
+
+    def mapped(self, X: Samples) -> Array:
+        """The Gram matrix by way of the feature map."""
+        features = self.features(X)
+        return dense(features @ features.T)
+
+    # Rounding
+
+    def slack(self, X: Samples, K: Array, gap: float, *others: Compute) -> float:
+        """A bound on the rounding error in an entry of K. It is refined only while `gap` exceeds it."""
+        top = float(np.abs(K).max())
+        slack = self.least_error * top + 1e-280  # smaller numbers lose digits to underflow
+        if gap <= slack:
+            return slack
+        if self.space and not self.space.scalable:
+            slack = max(slack, top * _error_of_values(K))
+        elif self.space:
+            self.least_error, usual_size, exact = self._precision
+            if exact:
+                return slack
+            if self.least_error > DOUBLE:
+                # Values that are small because large terms cancelled keep the error of those terms.
+                slack = max(slack, self.least_error * max(top, usual_size))
+        for compute in (self.gram, *others):
+            if gap > slack:
+                slack = max(slack, SAFETY * self._noise(X, compute))
+        return slack
+
+    def nudged(self, X: Samples, factor: float) -> Samples | None:
+        """The samples times a factor, if they can be. This keeps their zeros, duplicates and signs."""
+        domain = self.kernel.domain
+        if isinstance(domain, Vectors) and (domain.columns or domain.name == "binary"):
+            free = np.array(domain.kinds(X.shape[1])) != "binary"
+            factors = np.where(free, factor, 1.0)
+            return None if not free.any() else X.multiply(factors).tocsr() if is_sparse(X) else X * factors
+        numeric = X.dtype != object or all(getattr(x, "dtype", None) == np.float64 for x in X)
+        return X * factor if numeric and not isinstance(domain, RowNumbers) else None
+
+    def _series(self, X: Samples, compute: Compute, length: int) -> Array | None:
+        """The matrices of samples nudged further and further."""
+        found = []
+        for step in range(1, length + 1):
+            nudged = self.nudged(X, 1 - step * NUDGE)
+            K = None if nudged is None else self.peek(nudged, compute)
+            if K is None:
+                return None
+            found.append(K)
+        return np.array(found)
+
+    def _noise(self, X: Samples, compute: Compute) -> float:
+        """Third differences remove the true change, and leave √20 times the noise."""
+        series = self._series(X, compute, 4 if count(X) > 6 else 12)
+        return 0.0 if series is None else float(np.abs(np.diff(series, 3, axis=0)).max() / 20**0.5)
+
+    @cached_property
+    def _precision(self) -> tuple[float, float, bool]:
+        """The kernel's least error, the size of its ordinary values, and whether it rounds on purpose.
+
+        At some scales float32 values are too flat to show any noise, so this looks at many.
+        """
+        assert self.space
+        responsive, noisy, usual_size, seen = False, False, 0.0, [np.zeros(1)]
+        for exponent in range(-4, 4):
+            series = self._series(self.space.cloud(4, self.space.length * 10.0**exponent), self.gram, 7)
+            if series is not None and (top := np.abs(series).max()):
+                usual_size = float(top) if exponent <= 0 else usual_size
+                responsive |= bool(np.median(np.abs(series[1] - series[0])) > 0)
+                noisy |= bool(np.median(np.abs(np.diff(series, 6, axis=0))) > 1e-8 * top)
+                seen.append(series.ravel())
+        values = np.unique(np.concatenate(seen))
+        values = values[(np.abs(values) < 1e4) & (values != values.round())]
+        if len(values) > 8 and np.array_equal(values, values.round(9)) and not _is_single(values):
+            return DOUBLE, usual_size, True
+        return DOUBLE if responsive and not noisy and not _is_single(values) else SINGLE, usual_size, False
+
+
+def _is_single(values: Array) -> bool:
+    return bool(len(values)) and np.array_equal(values, values.astype(np.float32))
+
+
+def _error_of_values(K: Array) -> float:
+    """For samples that cannot be nudged, the values themselves are the only evidence."""
+    if np.array_equal(K, K.round()) and np.abs(K).max() < 2**20:
+        return DOUBLE
+    return COARSE if _is_single(K) else SINGLE
