@@ -8,7 +8,9 @@ from typing import Any, overload
 
 import numpy as np
 
+from kernelreg.core.combined import Wrapper
 from kernelreg.core.domains import Domain, as_domain
+from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.parameters import Parameter, declared
@@ -71,6 +73,9 @@ class FunctionKernel(Kernel):
     def vectorised(self) -> bool:
         return self.batched
 
+    def _scalar(self) -> tuple[Any, dict[str, Any]]:
+        return self.func, self.arguments
+
     @property
     def has_features(self) -> bool:
         return self.mapper is not None
@@ -100,11 +105,38 @@ class FunctionKernel(Kernel):
         return super().__reduce_ex__(protocol)
 
 
+class MappedKernel(Embedding, FunctionKernel):
+    """φ(x)·φ(y) for a function φ of one sample."""
+
+    vectorised = has_features = True
+    __call__, block = Kernel.__call__, Embedding.block
+
+    def prepare(self, X: Samples) -> Prepared:
+        rows = [np.ravel(self.feature_map(x)) for x in each(X)]
+        if len({len(row) for row in rows}) > 1:
+            raise InputError(f"The feature map {self.name} must return the same length for every sample.")
+        return np.array(rows, np.float64, ndmin=2)[: len(rows)]
+
+
+class FromFeatureMap(Wrapper, Embedding):
+    """φ(x)·φ(y) for the map φ that a kernel declares."""
+
+    vectorised, approximate_map = True, False
+    block, diagonal, for_pairs = Embedding.block, Embedding.diagonal, Embedding.for_pairs
+
+    def prepare(self, X: Samples) -> Prepared:
+        return self.inner.feature_block(X)
+
+
 def _signature(func: Function) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(func).parameters.values())
     except ValueError:  # some compiled functions do not describe their arguments
         return []
+
+
+def _name(func: Function) -> str:
+    return getattr(func, "__name__", type(func).__name__).replace("<lambda>", "custom")
 
 
 def _declarations(func: Function, name: str) -> dict[str, Parameter]:
@@ -141,7 +173,7 @@ def kernel(  # type: ignore[misc]
     def build(func: Function) -> Kernel:
         if not callable(func):
             raise InputError(f"kernelreg.kernel takes a function, not {func!r}. Give options by keyword.")
-        label = name or getattr(func, "__name__", type(func).__name__).strip("<>").replace("lambda", "custom")
+        label = name or _name(func)
         return FunctionKernel(
             name=label,
             domain=as_domain(domain, dim),
@@ -154,3 +186,15 @@ def kernel(  # type: ignore[misc]
         )
 
     return build if func is None else build(func)
+
+
+def from_feature_map(
+    func: Function, *, name: str | None = None, domain: str | Domain = "real", dim: int | None = None
+) -> Kernel:
+    """The kernel φ(x)·φ(y), for a function φ of one sample or for the map of another kernel."""
+    if isinstance(func, Kernel):
+        if not func.has_features:
+            raise InputError(f"{func!r} has no feature map.")
+        # An embedding is its map already, and may know more of it than a fitted vocabulary shows.
+        return func if isinstance(func, Embedding) else FromFeatureMap(func)
+    return MappedKernel(**vars(kernel(func, name=name, domain=domain, dim=dim, feature_map=func)))

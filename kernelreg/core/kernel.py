@@ -10,8 +10,20 @@ import numpy as np
 
 from kernelreg.core.domains import Vectors, as_domain
 from kernelreg.core.errors import InputError, KernelregError, suggestion
+from kernelreg.core.literals import is_literal, literal, written_name
 from kernelreg.core.parameters import FROM_DATA, Parameter, declared
-from kernelreg.core.samples import Array, Prepared, Samples, count, each, frozen, objects, spans
+from kernelreg.core.samples import (
+    Array,
+    Prepared,
+    Samples,
+    count,
+    each,
+    frozen,
+    objects,
+    prefixed,
+    spans,
+    under,
+)
 from kernelreg.core.threads import spread
 
 # Kernel values computed at a time: with their temporaries they stay in a core's own cache.
@@ -29,6 +41,8 @@ class Kernel:
     domain: Any = Vectors()  # a subclass may give a domain's name; it is read back as a Domain
     declarations: Mapping[str, Parameter] = MappingProxyType({})
     approximate_map: bool = False
+    parts: tuple["Kernel", ...] = ()  # of a combined kernel
+    __array_ufunc__ = None  # so that a numpy number times a kernel comes to __rmul__
     _given: Mapping[str, Any] = MappingProxyType({})
     _state: Mapping[str, Array] = MappingProxyType({})
 
@@ -49,7 +63,7 @@ class Kernel:
                 setattr(cls, name, found[name].default)
         cls.declarations = found
 
-    def __init__(self, **params: Any) -> None:
+    def __init__(self, /, **params: Any) -> None:
         self._assign(params)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -67,7 +81,7 @@ class Kernel:
         return self.prepare(x[None] if isinstance(self.domain, Vectors) else objects([x]))
 
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
-        """This kernel with its data-dependent values fixed."""
+        """This kernel with its data-dependent values fixed. Those already fixed stay as they are."""
         rules = {n: p.from_data for n, p in self.declarations.items() if p.from_data and n not in self._given}
         if not rules:
             return self
@@ -98,7 +112,21 @@ class Kernel:
 
     def for_pairs(self, pairs: int, sample: Prepared) -> "Kernel":
         """The same kernel in the form that computes about this many values soonest, on rows like these."""
-        return self
+        if self.vectorised:
+            return self
+        from kernelreg.core.scalar import fastest_form
+
+        return fastest_form(self, pairs, sample)
+
+    @property
+    def runs_as(self) -> str:
+        """How values are computed, in words."""
+        return "vectorised blocks" if self.vectorised else "Python, a pair at a time"
+
+    def _scalar(self) -> tuple[Any, dict[str, Any]]:
+        """The Python function of two prepared samples, and its other arguments by name."""
+        call = type(self).__call__
+        return call, {call.__code__.co_varnames[0]: self}
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         """The matrix of k(x, y) over the samples of X and Y (by default, X)."""
@@ -136,6 +164,48 @@ class Kernel:
     def features(self, X: Any) -> Any:
         return self.feature_block(self.domain.check(X))
 
+    def covering(self, X: Samples) -> Self:
+        """The same kernel, with a column in its map for all that X holds: for maps over a vocabulary."""
+        return self
+
+    def draw_frequencies(self, rng: np.random.Generator, width: int, number: int) -> Array:
+        """For `fourier`: a width × number draw of ω, with k(x, y) = k(0, 0) × mean of cos(ω·(x − y))."""
+        raise InputError(f"{self!r} is not known to be shift-invariant. nystroem(...) takes any kernel.")
+
+    # Algebra
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        from kernelreg.core.algebra import add
+
+        return add(self, other)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from kernelreg.core.algebra import multiply
+
+        return multiply(self, other)
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        from kernelreg.core.algebra import Power
+
+        return Power(self, exponent=exponent)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    @property
+    def nodes(self) -> list["Kernel"]:
+        """This kernel and every kernel inside it."""
+        return [self, *(node for part in self.parts for node in part.nodes)]
+
+    @property
+    def leaves(self) -> list["Kernel"]:
+        """The named kernels that this one is made of."""
+        return [node for node in self.nodes if not node.parts]
+
+    @property
+    def unapproximated(self) -> "Kernel":
+        """This kernel with each approximate map replaced by the kernel that it stands for."""
+        return self
+
     # Parameters and fitted state
 
     @property
@@ -151,7 +221,7 @@ class Kernel:
         """The parameters that were set, as opposed to left at their defaults."""
         return dict(self._given)
 
-    def with_params(self, **params: Any) -> Self:
+    def with_params(self, /, **params: Any) -> Self:
         """A copy with other parameters, and without the fitted state that the old ones led to."""
         if not params:
             return self
@@ -164,26 +234,45 @@ class Kernel:
         """What `fit` learnt beyond parameters: named, frozen arrays of numbers or text."""
         return self._state
 
-    def with_state(self, **arrays: Any) -> Self:
+    def with_state(self, /, **arrays: Any) -> Self:
         return self._copy(_state={**self._state, **{name: frozen(a) for name, a in arrays.items()}})
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """All that the spec leaves out: array parameters and fitted state."""
+        own = {name: self._given.get(name, p.default) for name, p in self._own.items()}
+        params = {name: value for name, value in own.items() if isinstance(value, np.ndarray)}
+        return prefixed("param", params) | prefixed("state", self.state)
+
+    def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
+        """`get_kernel(repr(k)).with_arrays(k.arrays)` is k again."""
+        return self.with_params(**under("param", arrays)).with_state(**under("state", arrays))
+
+    def renamed(self, name: str) -> Self:
+        return self._copy(name=name)
 
     def with_column_names(self, names: Sequence[str]) -> Self:
         """This kernel with any columns that it names turned into positions."""
         return self
 
+    @property
+    def _own(self) -> Mapping[str, Parameter]:
+        """The declarations, without those of any parts."""
+        return self.declarations
+
     def _assign(self, params: Mapping[str, Any]) -> None:
         given = dict(self._given)
         for name, value in params.items():
-            if name not in self.declarations:
+            if name not in self._own:
                 known = ", ".join(self.declarations) or "none"
                 hint = suggestion(name, self.declarations)
                 raise InputError(f"{self.name} has no parameter {name!r} (it has: {known}).{hint}")
-            if self.declarations[name].from_data and isinstance(value, str) and value == FROM_DATA:
+            if self._own[name].from_data and isinstance(value, str) and value == FROM_DATA:
                 given.pop(name, None)
             else:
-                given[name] = self.declarations[name].check(value, f"{name} of {self.name}")
+                given[name] = self._own[name].check(value, f"{name} of {self.name}")
         vars(self)["_given"] = given
-        for name, parameter in self.declarations.items():
+        for name, parameter in self._own.items():
             if not hasattr(Kernel, name):
                 vars(self)[name] = given.get(name, parameter.default)
 
@@ -213,9 +302,10 @@ class Kernel:
             f"{name}={literal(value)}"
             for name, value in self.params.items()
             if not isinstance(value, np.ndarray)
-            and (name in self._given or not self.declarations[name].from_data)
+            and (name in self._given or (is_literal(value) and not self.declarations[name].from_data))
         ]
-        return f"{self.name}({', '.join(shown)})" if shown else self.name
+        name = written_name(self.name)
+        return f"{name}({', '.join(shown)})" if shown else name
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -230,14 +320,11 @@ class Kernel:
         return hash(self.identity)
 
 
-def literal(value: Any) -> str:
-    """A parameter value as a spec writes it, with every digit."""
-    return repr(value).removesuffix(".0") if isinstance(value, float) else repr(value)
-
-
 def _comparable(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype.str, value.tobytes()
+    if isinstance(value, list | tuple):
+        return type(value), *map(_comparable, value)
     return value if isinstance(value, float | int | str | Kernel) else repr(value)
 
 

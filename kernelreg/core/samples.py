@@ -1,7 +1,7 @@
 """The forms in which data travels, and helpers that work on all of them."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,6 +48,22 @@ def frozen(values: Any) -> Array:
 
 def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def ragged(rows: Iterable[Array]) -> tuple[Array, Array]:
+    """Rows of any lengths as compiled code takes them: end to end, and where each one starts."""
+    rows = list(rows)
+    return np.concatenate(rows or [np.empty(0)]), np.cumsum([0, *map(len, rows)])
+
+
+def prefixed(prefix: object, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: object, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The inverse of `prefixed`."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
 
 
 class Bundle:

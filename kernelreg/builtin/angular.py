@@ -1,0 +1,40 @@
+"""Kernels of the angle between two vectors."""
+
+from typing import Any
+
+import numpy as np
+
+from kernelreg import Embedding, Kernel, integer
+from kernelreg.toolkit import Bundle, dots, squared_distances, squared_norms, unit_rows
+
+
+class Cosine(Embedding):
+    """x·y / (‖x‖‖y‖), and 0 for a zero vector: for counts and embeddings whose length means nothing."""
+
+    def prepare(self, X: Any) -> Any:
+        return unit_rows(X)
+
+
+class Arccos(Kernel):
+    """‖x‖ⁿ‖y‖ⁿ Jₙ(θ) / π for the angle θ: what an infinitely wide neural layer computes.
+
+    n is `order`. Step units (0): J₀ = π − θ. ReLU units (1): J₁ = sin θ + (π − θ) cos θ.
+    Squared ReLU units (2): J₂ = 3 sin θ cos θ + (π − θ)(1 + 2 cos² θ).
+    A zero vector stands at a right angle to all others.
+    """
+
+    order: int = integer(1, low=0, high=2)
+
+    def prepare(self, X: Any) -> Bundle:
+        return Bundle(unit_rows(X), np.sqrt(squared_norms(X)) ** self.order)
+
+    def block(self, A: Bundle, B: Bundle) -> Any:
+        (a, a_sizes), (b, b_sizes) = A.parts, B.parts
+        if self.order == 0:
+            # J₀ has a corner at θ = 0 and π, where the arccosine would lose half the digits.
+            apart, together = np.sqrt(squared_distances(a, b)), np.sqrt(squared_distances(a, -b))
+            return 1 - np.arctan2(apart, together) * (2 / np.pi)
+        cos = np.clip(dots(a, b), -1, 1)
+        sin, rest = np.sqrt((1 - cos) * (1 + cos)), np.arccos(-cos)
+        shape = sin + rest * cos if self.order == 1 else 3 * sin * cos + rest * (1 + 2 * cos**2)
+        return shape * np.outer(a_sizes / np.pi, b_sizes)

@@ -1,0 +1,82 @@
+"""The logarithm of the sum over all alignments of two series.
+
+The sums outgrow float64 by a length of 400. So each is held as a mantissa and its own binary exponent, which
+has the range of logarithms without their cost: a whole anti-diagonal is then done by the vector unit.
+"""
+
+import math
+
+import numpy as np
+
+from kernelreg import jit
+from kernelreg.toolkit import Array
+
+# The exponent that stands for zero, and the least that one step adds to an exponent.
+ZERO, FLOOR = -(2**60), -(2.0**30)
+# 2**f for |f| ≤ ½ to float64's precision, highest power first.
+TAYLOR = tuple(math.log(2) ** n / math.factorial(n) for n in range(12, -1, -1))
+# Anti-diagonals are rounded up to whole vectors.
+STEP = 16
+
+
+@jit
+def _two_to(exponent: int) -> float:
+    """For exponents up to 0. Below −500, where the result no longer counts, it stays clear of underflow."""
+    return np.int64((max(exponent, -500) + 1023) << 52).view(np.float64)  # type: ignore[return-value]
+
+
+@jit
+def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: Array) -> None:
+    """g / (2 − g) for g = 2**−(rate (x − y))²."""
+    for i in range(len(mantissas)):
+        power = max(-((rate * (x[i] - y[i])) ** 2), FLOOR)
+        whole = np.rint(power)
+        g = 0.0
+        for coefficient in TAYLOR:
+            g = g * (power - whole) + coefficient
+        exponents[i] = np.int32(whole)
+        mantissas[i] = g / (2 - g * _two_to(exponents[i]))
+
+
+@jit
+def log_alignment(x: Array, y: Array, sigma: float) -> float:
+    if len(x) > len(y):
+        x, y = y, x
+    n, m = len(x), len(y)
+    rate = math.sqrt(0.5 / math.log(2)) / sigma
+    forward, backward = np.zeros(n + STEP), np.zeros(m + STEP)
+    for i in range(n):
+        forward[i] = x[i]
+    for j in range(m):
+        backward[j] = y[m - 1 - j]
+    # The last three anti-diagonals. Cell (i, j), counted from 1, is at [(i + j) % 3, i].
+    values, scales = np.ones((3, n + STEP + 2)), np.full((3, n + STEP + 2), ZERO)
+    scales[0, 0] = 0
+    for d in range(2, n + m + 1):
+        first, last = max(1, d - m), min(n, d - 1)
+        now, before, corner = d % 3, (d - 1) % 3, (d - 2) % 3
+        end = first + (last - first) // STEP * STEP + STEP
+        new, new_scale = values[now, first:end], scales[now, first:end]
+        _similarities(forward[first - 1 :], backward[m - d + first :], rate, new, new_scale)
+        a, a_scale = values[before, first - 1 :], scales[before, first - 1 :]
+        c, c_scale = values[corner, first - 1 :], scales[corner, first - 1 :]
+        for i in range(len(new)):
+            top = max(a_scale[i], a_scale[i + 1], c_scale[i])
+            total = a[i] * _two_to(a_scale[i] - top) + a[i + 1] * _two_to(a_scale[i + 1] - top)
+            bits = np.float64(new[i] * (total + c[i] * _two_to(c_scale[i] - top))).view(np.int64)
+            shift = (bits >> 52) - 1023
+            new[i] = np.int64(bits - (shift << 52)).view(np.float64)
+            new_scale[i] += top + shift
+        scales[now, first - 1] = scales[now, last + 1] = ZERO
+    return float(math.log(values[(n + m) % 3, n]) + scales[(n + m) % 3, n] * math.log(2))
+
+
+@jit
+def log_alignments(a: Array, a_starts: Array, b: Array, b_starts: Array, sigma: float) -> Array:
+    logs = np.empty((len(a_starts) - 1, len(b_starts) - 1))
+    for i in range(logs.shape[0]):
+        for j in range(logs.shape[1]):
+            logs[i, j] = log_alignment(
+                a[a_starts[i] : a_starts[i + 1]], b[b_starts[j] : b_starts[j + 1]], sigma
+            )
+    return logs

@@ -1,0 +1,74 @@
+"""The string subsequence kernel of Lodhi and others."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from kernelreg import InputError, Kernel, integer, positive
+from kernelreg.builtin.spectrum import code_points
+from kernelreg.toolkit import Array, spans
+
+# Up to this many possible subsequences, as on DNA, a product of maps beats comparing each pair of strings.
+FEW_FEATURES = 4096
+# The most numbers in a map that is built: 8 GB.
+MAX_ENTRIES = 2**30
+# Strings of like length that are compared with another at once, one in each lane of the vector unit.
+LANES = 64
+
+
+class Subsequence(Kernel):
+    """Σᵤ φᵤ(x) φᵤ(y), where φᵤ sums decay^span over the ways to spell u, of k letters, with gaps allowed.
+
+    For short text and sequences with insertions. Where lengths differ, use normalized(subsequence).
+    """
+
+    domain = "string"
+    k: int = integer(3, high=20)
+    decay: float = positive(0.5, high=1)
+
+    def block(self, A: Any, B: Any) -> Array:
+        from kernelreg.builtin.loops.subsequences import pair_sums
+
+        alphabet = _alphabet_of([*A, *B])
+        if len(alphabet) ** self.k <= FEW_FEATURES:
+            return np.asarray(self._mapped(A, alphabet) @ self._mapped(B, alphabet).T)
+        if len(A) > len(B):
+            return self.block(B, A).T
+        values = np.empty((len(A), len(B)))
+        order = np.argsort([len(text) for text in B])
+        for group in spans(len(B), LANES):
+            letters, lengths = code_points(B[order[group]])
+            padded = np.full((len(lengths), lengths.max()), -1.0)
+            padded[np.arange(lengths.max()) < lengths[:, None]] = letters
+            values[:, order[group]] = pair_sums(*code_points(A), padded.T.copy(), self.k, self.decay)
+        return values
+
+    def diagonal(self, A: Any) -> Array:
+        return np.array([self.block(A[i : i + 1], A[i : i + 1])[0, 0] for i in range(len(A))])
+
+    def _mapped(self, X: Any, alphabet: Array) -> Array:
+        from kernelreg.builtin.loops.subsequences import features
+
+        letters, lengths = code_points(X)
+        ranks = np.where(np.isin(letters, alphabet), np.searchsorted(alphabet, letters), -1)
+        return np.asarray(features(ranks, lengths, len(alphabet), self.k, self.decay))
+
+    def fit(self, X: Any, weights: Array | None = None) -> Self:
+        return self.covering(self.domain.check(X))
+
+    def covering(self, X: Any) -> Self:
+        return self.with_state(
+            alphabet=np.union1d(_alphabet_of(X), self.state.get("alphabet", _alphabet_of("")))
+        )
+
+    def feature_count(self, X: Any) -> int:
+        return int(len(self.state.get("alphabet", _alphabet_of(X))) ** self.k)
+
+    def feature_block(self, X: Any) -> Array:
+        if len(X) * self.feature_count(X) > MAX_ENTRIES:
+            raise InputError(f"The map of {self!r} has {self.feature_count(X):,} columns: too many to build.")
+        return self._mapped(X, self.state.get("alphabet", _alphabet_of(X)))
+
+
+def _alphabet_of(texts: Any) -> Array:
+    return np.sort(code_points(set("".join(texts)))[0])

@@ -1,0 +1,154 @@
+"""Turns a user's Python function of two vectors into a compiled loop over pairs. It loads numba."""
+
+import inspect
+import re
+import sys
+import threading
+import warnings
+from collections import namedtuple
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, lru_cache, partial
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.samples import Array
+
+# numba checks no index unless asked, and by default holds the GIL.
+_njit = partial(numba.njit, nogil=True, boundscheck=True, error_model="numpy", no_cfunc_wrapper=True)
+_warnings_lock = threading.RLock()
+LIBRARIES = {"numpy", "scipy", "sklearn", "pandas", "numba", *sys.stdlib_module_names}
+
+
+def pair_loop(func: Any, arguments: Mapping[str, Any]) -> Callable[..., Array]:
+    """`func` over all pairs of rows. Parameters are passed at run time, so new values compile nothing."""
+    func = getattr(func, "py_func", func)
+    if not isinstance(func, FunctionType):
+        raise TypeError("it is not a plain function")
+    before: list[Any] = []
+    after: list[Any] = []
+    samples = 0
+    for name, parameter in inspect.signature(func, follow_wrapped=False).parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise TypeError(f"it takes {parameter}")
+        if name not in arguments and samples < 2:
+            samples += 1
+        else:
+            (after if samples else before).append(_argument(arguments.get(name, parameter.default)))
+    return partial(_run, _loop(_Frozen(func)), tuple(before), tuple(after))
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, Kernel):  # a method's `self`, of which only the parameters can be read
+        return _record(tuple(value.declarations))(*(_argument(getattr(value, n)) for n in value.declarations))
+    if isinstance(value, list | set):
+        raise TypeError(f"a parameter is a {type(value).__name__}: a tuple or an array would do")
+    return value
+
+
+@cache
+def _record(names: tuple[str, ...]) -> Any:
+    return namedtuple("Parameters", names)
+
+
+def _run(loop: Any, before: Any, after: Any, a: Array, a_starts: Array, b: Array, b_starts: Array) -> Array:
+    values = np.empty((len(a_starts) - 1, len(b_starts) - 1))
+    loop(before, after, a, a_starts, b, b_starts, values)
+    return values
+
+
+class _Frozen:
+    """A function, equal to another only if all that it reads is too: numba fixes those values for good."""
+
+    def __init__(self, func: FunctionType) -> None:
+        self.func, self.key = func, _snapshot(func, (), set())
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Frozen) and bool(self.key == other.key)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    inner = (name for const in code.co_consts if isinstance(const, CodeType) for name in _names(const))
+    return (*code.co_names, *inner)
+
+
+def _is_helper(value: Any) -> bool:
+    """A Python function of the user's, as opposed to one that numba either knows or never will."""
+    return isinstance(value, FunctionType) and not _is_library(value.__module__ or "")
+
+
+def _is_library(module: str) -> bool:
+    return module.partition(".")[0] in LIBRARIES
+
+
+def _defaults(func: FunctionType) -> tuple[Any, ...]:
+    code = func.__code__
+    keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
+    return *(func.__defaults__ or ()), *map((func.__kwdefaults__ or {}).get, keywords)
+
+
+def _snapshot(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
+    if _is_helper(value):
+        if value in seen:
+            return value.__code__
+        seen.add(value)
+        names = _names(value.__code__)
+        read = [value.__globals__.get(name) for name in names], [c.cell_contents for c in value.__closure__ or ()]
+        return value.__code__, _snapshot((*read[0], *read[1], *_defaults(value)), names, seen)
+    if isinstance(value, ModuleType) and not _is_library(value.__name__):
+        if (value, names) in seen:
+            return value
+        seen.add((value, names))
+        return value, _snapshot(tuple(vars(value).get(name) for name in names), names, seen)
+    if isinstance(value, tuple):
+        return tuple(_snapshot(item, names, seen) for item in value)
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    return type(value), value if isinstance(value, Hashable) else id(value)
+
+
+def _compiled(func: Any, callers: tuple[Any, ...] = ()) -> Any:
+    """A jitted copy of a function and of the helpers that it calls. The originals are left as they are."""
+    if not _is_helper(func) or func in callers:
+        return func
+    code, inside = func.__code__, (*callers, func)
+    scope = {n: _compiled(func.__globals__[n], inside) for n in _names(code) if n in func.__globals__}
+    cells = tuple(CellType(_compiled(cell.cell_contents, inside)) for cell in func.__closure__ or ())
+    # numba takes keyword-only arguments only as ordinary ones.
+    plain = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    return _njit(FunctionType(plain, func.__globals__ | scope, func.__name__, _defaults(func), cells), forceinline=True)
+
+
+@lru_cache(maxsize=64)
+def _loop(frozen: _Frozen) -> Any:
+    func = _compiled(frozen.func)
+
+    def loop(before: Any, after: Any, a: Array, a_starts: Array, b: Array, b_starts: Array, out: Array) -> None:
+        for i in range(out.shape[0]):
+            x = a[a_starts[i] : a_starts[i + 1]]
+            for j in range(out.shape[1]):
+                out[i, j] = func(*(*before, x, b[b_starts[j] : b_starts[j + 1]], *after))
+
+    return _njit(loop)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """numba's advice on code that was never written for it would only puzzle."""
+    with _warnings_lock, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def reason(error: Exception) -> str:
+    """The line of numba's long message that says what went wrong."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()]
+    telling = (line for line in lines if line and not line.startswith("Failed in"))
+    return re.sub(r" at 0x\w+", "", next(telling, type(error).__name__))[:160].rstrip(":. ")

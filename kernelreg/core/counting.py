@@ -1,0 +1,97 @@
+"""Kernels that count patterns: k-mers, words, subtrees.
+
+A pattern's column is a 62-bit hash of it, so rows that were prepared apart fit together and no pattern is
+ever unknown. Among a million distinct patterns, the chance that any two share a column is 1e-7.
+"""
+
+from collections.abc import Hashable, Iterable
+from hashlib import blake2b
+from numbers import Number
+from typing import Any, Self
+
+import numpy as np
+
+from kernelreg.core.embedding import Embedding
+from kernelreg.core.geometry import on_columns
+from kernelreg.core.samples import Array, Samples
+
+COLUMN_BITS = 62
+
+
+class Counting(Embedding):
+    """A subclass gives a `prepare` that returns a `count_table`.
+
+    The kernel itself needs no fit. Its map has a column for each pattern that `fit` saw, so it is exact
+    between any sample and a training sample. Unfitted, the map has the patterns of the samples at hand.
+    """
+
+    def fit(self, X: Samples, weights: Array | None = None) -> Self:
+        return super().fit(X, weights).covering(self.domain.check(X))
+
+    def covering(self, X: Samples) -> Self:
+        known = self.state.get("patterns", np.empty(0, np.int64))
+        return self.with_state(patterns=_distinct(np.append(known, self.prepare(X).indices)))
+
+    def feature_block(self, X: Samples) -> Any:
+        table = self.prepare(X)
+        patterns = self.state["patterns"] if "patterns" in self.state else _distinct(table.indices)
+        return on_columns(table, patterns)
+
+    def feature_count(self, X: Samples) -> int:
+        return len((self if "patterns" in self.state else self.covering(X)).state["patterns"])
+
+
+def _distinct(codes: Array) -> Array:
+    ordered = np.sort(codes)  # several times faster than np.unique
+    return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
+def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None) -> Samples:
+    """CSR counts of well-mixed uint64 codes, of which each sample in turn has `sizes` many."""
+    from scipy.sparse import csr_array
+
+    starts = np.append(0, np.cumsum(np.fromiter(sizes, np.int64)))
+    columns = (codes >> (64 - COLUMN_BITS)).astype(np.int64)
+    values = np.ones(len(codes)) if weights is None else np.array(weights, np.float64)
+    table = csr_array((values, columns, starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
+    table.sum_duplicates()
+    return table
+
+
+def scrambled(codes: Array) -> Array:
+    """Integers as well-mixed uint64 codes, one to one (the SplitMix64 function)."""
+    mixed: Array = codes.astype(np.uint64) + 0x9E3779B97F4A7C15
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        mixed ^= mixed >> shift
+        mixed *= factor
+    return mixed
+
+
+def codes_of(items: Iterable[Hashable]) -> Array:
+    """A uint64 code for each item. Equal items share one, and a plain value has it in every process."""
+    listed = list(items)
+    codes = {item: _code(item) for item in set(listed)}
+    return np.fromiter(map(codes.__getitem__, listed), np.uint64, len(listed))
+
+
+def _code(item: Any) -> int:
+    if isinstance(item, np.generic):
+        item = item.item()
+    if isinstance(item, str):
+        text = "'" + item
+    elif isinstance(item, tuple):
+        text = repr([_code(part) for part in item])
+    elif isinstance(item, frozenset):
+        text = repr(tuple(sorted(map(_code, item))))
+    elif isinstance(item, Number) and not isinstance(item, complex):
+        text = _ratio(item)
+    else:
+        text = repr(item) if item is None or isinstance(item, bytes) else f"#{hash(item)}"
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
+
+
+def _ratio(number: Any) -> str:
+    try:
+        return "{:x}/{:x}".format(*number.as_integer_ratio())
+    except (OverflowError, ValueError):  # infinity and NaN
+        return str(float(number))

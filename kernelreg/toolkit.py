@@ -1,0 +1,32 @@
+"""Building blocks for fast kernels. The built-in ones use nothing beyond this and the top-level names.
+
+`kernelreg.jit` compiles an inner loop. It loads numba, so keep such loops in a module that `block` imports.
+"""
+
+from kernelreg.core.counting import Counting, codes_of, count_table, scrambled
+from kernelreg.core.geometry import dots, manhattan_distances, row_sums, squared_distances, squared_norms
+from kernelreg.core.samples import Array, Bundle, dense, is_sparse, ragged, spans
+from kernelreg.core.scales import inverse_mean_distance
+from kernelreg.core.tables import map_entries, side_by_side, unit_rows
+
+__all__ = [
+    "Array",
+    "Bundle",
+    "Counting",
+    "codes_of",
+    "count_table",
+    "dense",
+    "dots",
+    "inverse_mean_distance",
+    "is_sparse",
+    "manhattan_distances",
+    "map_entries",
+    "ragged",
+    "row_sums",
+    "scrambled",
+    "side_by_side",
+    "spans",
+    "squared_distances",
+    "squared_norms",
+    "unit_rows",
+]
