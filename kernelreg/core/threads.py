@@ -19,7 +19,7 @@ _failures: ContextVar[tuple[list[BaseException], ...]] = ContextVar("failures", 
 
 
 @cache
-def _cores() -> int:
+def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
@@ -27,15 +27,15 @@ def _cores() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(1, _cores() - 1), thread_name_prefix="kernelreg")
+    return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="kernelreg")
 
 
 def thread_count(n_jobs: int | None) -> int:
     if n_jobs is not None:
-        return max(1, min(_cores(), n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs))
+        return max(1, min(cores(), n_jobs if n_jobs > 0 else cores() + 1 + n_jobs))
     # joblib and Dask tell a worker process its share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
-    return _allowed.get() or (thread_count(int(share)) if share.isdigit() else _cores())
+    return _allowed.get() or (thread_count(int(share)) if share.isdigit() else cores())
 
 
 @lru_cache(maxsize=1)

@@ -3,10 +3,16 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zlib import crc32
 
 import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+from kernelreg.core.progress import report
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's cache notices a change only in a function's own file, and these files are inlined into others.
 _SHARED_CODE = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
@@ -21,7 +27,19 @@ def jit(func: Callable[..., Any]) -> Callable[..., Any]:
     return compiled  # type: ignore[no-any-return]
 
 
-def inline(func: Callable[..., Any]) -> Callable[..., Any]:
-    """A step that only compiled code calls."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(func, error_model="numpy", **options)  # type: ignore[no-any-return]
+def inline(func: Function) -> Function:
+    """A step that compiled code may call, and that stays a plain function for Python."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(func)  # type: ignore[no-any-return]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says why the first run after installing is slow."""
+
+    def on_start(self, _: object) -> None:
+        report("compiling", 0, 1)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

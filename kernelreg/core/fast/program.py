@@ -1,0 +1,136 @@
+"""Turns a kernel's profile into a few instructions that precompiled code runs on lanes.
+
+So a plugin's one-line profile is as fast as a built-in, and nothing is compiled for it.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from kernelreg.core.fast.jit import inline
+from kernelreg.core.fast.lanes import LANES, absolute, exp2, load, log2, maximum, minimum, sqrt, store
+from kernelreg.core.samples import Array
+
+MULTIPLY, ADD, EXP2, SUBTRACT, DIVIDE, SQRT, LOG2, ABSOLUTE, MAXIMUM, MINIMUM = range(10)
+_DIRECT = {
+    np.multiply: MULTIPLY,
+    np.add: ADD,
+    np.exp2: EXP2,
+    np.subtract: SUBTRACT,
+    np.divide: DIVIDE,
+    np.sqrt: SQRT,
+    np.log2: LOG2,
+    np.absolute: ABSOLUTE,
+    np.maximum: MAXIMUM,
+    np.minimum: MINIMUM,
+}
+_DERIVED: dict[Any, Callable[..., Any]] = {
+    np.negative: lambda x: x * -1.0,
+    np.square: lambda x: x * x,
+    np.reciprocal: lambda x: 1.0 / x,
+    np.exp: lambda x: np.exp2(x * (1 / math.log(2))),
+    np.log: lambda x: np.log2(x) * math.log(2),
+    np.log1p: lambda x: np.log(1.0 + x),
+    np.power: lambda x, p: _power(x, p),
+}
+
+
+class Program(NamedTuple):
+    """Register 0 is the input. Each step is (operation, target, left, right); the last gives the result."""
+
+    steps: Array
+    registers: Array  # the starting value of each, which matters for constants
+
+
+class _Value(NDArrayOperatorsMixin):
+    """Stands in for the profile's argument, and records what is done with it."""
+
+    def __init__(self, steps: list[list[int]], registers: list[float], start: float = 0.0) -> None:
+        self.steps, self.registers, self.register = steps, registers, len(registers)
+        registers.append(start)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> Any:
+        if method != "__call__":
+            return NotImplemented
+        result = _DERIVED[ufunc](*inputs) if ufunc in _DERIVED else self._record(_DIRECT[ufunc], inputs)
+        if out is None:
+            return result
+        out[0].register = result.register
+        return out[0]
+
+    def _record(self, operation: int, inputs: tuple[Any, ...]) -> "_Value":
+        operands = [
+            x if isinstance(x, _Value) else _Value(self.steps, self.registers, float(x)) for x in inputs
+        ]
+        result = _Value(self.steps, self.registers)
+        self.steps.append([operation, result.register, operands[0].register, operands[-1].register])
+        return result
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if not isinstance(exponent, Real) or (2 * float(exponent)) % 1 or abs(exponent) > 64:
+        return np.exp2(np.log2(base) * exponent)
+    power = float(exponent)
+    if power <= 0:
+        return 1.0 / _power(base, -power) if power else base * 0.0 + 1.0
+    if power <= 1:
+        return base if power == 1 else np.sqrt(base)
+    if power % 2:
+        return _power(base, power - (power % 1 or 1)) * _power(base, power % 1 or 1)
+    return np.square(_power(base, power / 2))
+
+
+def trace(profile: Callable[[Any], Any], dtype: Any) -> Program | None:
+    """None for a profile that does more than these instructions can."""
+    steps: list[list[int]] = []
+    registers: list[float] = []
+    try:
+        result = profile(_Value(steps, registers))
+        if result.register != (steps[-1][1] if steps else 0):
+            result * 1.0
+    except Exception:  # a plugin's code can reject the stand-in in any way; numpy then runs it
+        return None
+    return Program(np.array(steps, np.int64).reshape(-1, 4), np.array(registers, dtype))
+
+
+@inline
+def set_registers(program: Program, registers: Array) -> None:
+    for register in range(len(program.registers)):
+        store(registers, register * LANES, program.registers[register])
+
+
+@inline
+def run(steps: Array, registers: Array, value: Any) -> Any:
+    store(registers, 0, value)
+    latest = 0
+    for s in range(len(steps)):
+        operation, left, right = steps[s, 0], steps[s, 2], steps[s, 3]
+        if left != latest:
+            value = load(registers, left * LANES)
+        if operation == MULTIPLY:
+            value = value * load(registers, right * LANES)
+        elif operation == EXP2:
+            value = exp2(value)
+        elif operation == ADD:
+            value = value + load(registers, right * LANES)
+        elif operation == SUBTRACT:
+            value = value - load(registers, right * LANES)
+        elif operation == DIVIDE:
+            value = value / load(registers, right * LANES)
+        elif operation == SQRT:
+            value = sqrt(value)
+        elif operation == LOG2:
+            value = log2(value)
+        elif operation == ABSOLUTE:
+            value = absolute(value)
+        elif operation == MAXIMUM:
+            value = maximum(value, load(registers, right * LANES))
+        else:
+            value = minimum(value, load(registers, right * LANES))
+        latest = steps[s, 1]
+        store(registers, latest * LANES, value)
+    return value

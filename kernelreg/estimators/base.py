@@ -1,0 +1,234 @@
+"""What the five estimators share: checking, the gate, the solver, and prediction."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from kernelreg.builtin.dot_product import Linear
+from kernelreg.core.errors import InputError
+from kernelreg.core.fast.evaluators import PRECISIONS
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.samples import Array, Samples, count, dense, is_sparse
+from kernelreg.core.threads import limited
+from kernelreg.estimators import checks, pairs
+from kernelreg.estimators.expansion import Expansion
+from kernelreg.estimators.kernel_choice import (
+    DEFAULTS,
+    KernelUser,
+    Precomputed,
+    is_precomputed,
+    row_numbers,
+    with_estimator_params,
+)
+from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.routing import Settings, Solver
+from kernelreg.validation.gate import Admitted
+
+Solved = list[tuple[Problem, Solution]]
+
+
+@dataclass
+class Training:
+    """A checked training set, without its rows of zero weight. It serves any C, ν or ε."""
+
+    solver: Solver
+    samples: Samples
+    kept: Array  # each row's position in the user's data
+    targets: Array
+    weights: Array
+    latest: Solved = field(default_factory=list)  # the start for a nearby setting
+
+
+class BaseSVM(KernelUser):
+    """A subclass checks its targets, states its problems, and stores their coefficients."""
+
+    tol: float
+    cache_size: float
+    max_iter: int
+    shrinking: bool
+    verbose: bool | int
+    solver: str
+    n_jobs: int | None
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = is_precomputed(self.kernel)
+        tags.input_tags.sparse = not is_precomputed(self.kernel)
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_expansion" in vars(self)
+
+    # Fitting
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        checks.check_parameters(vars(self))
+        before = dict(vars(self))
+        try:
+            with limited(self.n_jobs):
+                return self._solve(self._admit(X, y, sample_weight))
+        except BaseException:
+            # Half of a new model beside half of an old one would predict wrongly.
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _admit(self, X: Any, y: Any, sample_weight: Any, reused: bool = False) -> Training:
+        if is_precomputed(self.kernel) and is_sparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        kernel, X = self._training_samples(X)
+        self.shape_fit_ = X.shape
+        if is_precomputed(self.kernel):
+            if X.shape[0] != X.shape[1]:
+                raise InputError(
+                    f"Precomputed matrix must be a square matrix, not {X.shape[0]}x{X.shape[1]}."
+                )
+            kernel, X = Precomputed.of(X), row_numbers(len(X))
+        targets, weights, kernel_weights = self._targets(y, checks.sample_weights(sample_weight, count(X)))
+        kept = np.flatnonzero(weights)
+        X = X[kept] if len(kept) < count(X) else X
+        admitted = self._gate(kernel, X, kernel_weights[kept])
+        solver = Solver(admitted, self._settings(), reused or getattr(self, "probability", False))
+        return Training(solver, X, kept, targets[kept], weights[kept])
+
+    def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
+        checks.check_magnitude(X)
+        kernel = with_estimator_params(kernel, {name: getattr(self, name) for name in DEFAULTS}, X)
+        return Admitted(kernel.fit(X, None if (weights == weights[0]).all() else weights), X)
+
+    def _settings(self) -> Settings:
+        max_steps = np.inf if self.max_iter < 0 else self.max_iter
+        cache = int(min(self.cache_size, 2**40) * 2**20)
+        return Settings(self.tol, cache, max_steps, bool(self.shrinking), self.solver, bool(self.verbose))
+
+    def _targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
+        """Numeric targets, each row's weight in the loss, and its weight in fitting the kernel."""
+        raise NotImplementedError
+
+    def _problems(self, training: Training) -> Sequence[Callable[[], Problem]]:
+        raise NotImplementedError
+
+    def _solve(self, training: Training) -> Self:
+        problems = self._problems(training)
+        if training.latest:
+            problems = [
+                partial(_warmed, make, *old) for make, old in zip(problems, training.latest, strict=True)
+            ]
+        solved = training.latest = training.solver.solve_all(problems)
+        solutions = [solution for _, solution in solved]
+        support, coefficients = self._store(training, solved)
+
+        admitted, precomputed = training.solver.admitted, is_precomputed(self.kernel)
+        self.kernel_ = None if precomputed else admitted.kernel
+        self.report_ = admitted.report
+        self.support_ = training.kept[support].astype(np.int32)
+        self.support_vectors_ = (
+            np.empty((0, 0)) if precomputed else checks.own_copy(training.samples[support])
+        )
+        self.dual_coef_ = csr_array(coefficients) if is_sparse(training.samples) else coefficients
+        self.solver_ = "+".join(sorted({solution.route for solution in solutions}))
+        self.precision_ = max((solution.precision for solution in solutions), key=PRECISIONS.index)
+        self.duality_gap_ = max(0.0, *(float(solution.gap) for solution in solutions))
+        self.fit_status_ = int(
+            any(s.steps >= self.max_iter >= 0 and not 0 <= s.gap < self.tol for s in solutions)
+        )
+        self.primal_ = self._primal(training, solved) if "features" in self.solver_ else None
+        self._expand()
+        if self.fit_status_:
+            message = (
+                f"Solver terminated early (max_iter={self.max_iter}).  Consider pre-processing your data "
+                f"with StandardScaler or MinMaxScaler. The optimality gap is {self.duality_gap_:.3g}."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
+        """Set `intercept_`, `n_support_` and `n_iter_`. Returns the support's rows and `dual_coef_`."""
+        ((problem, solution),) = solved
+        beta = np.bincount(problem.rows, solution.beta)
+        support = np.flatnonzero(beta)
+        self.intercept_ = np.array([solution.intercept])
+        self.n_support_ = np.array([len(support)], np.int32)
+        self.n_iter_: Any = int(solution.steps)
+        return support, beta[None, support]
+
+    def _primal(self, training: Training, solved: Solved) -> Array:
+        """w for each output, as columns."""
+        by_row = (np.bincount(p.rows, s.beta, len(training.kept)) for p, s in solved)
+        features = training.solver.features
+        return np.column_stack(
+            [
+                features.transposed_times(beta) if solution.primal is None else solution.primal
+                for beta, (_, solution) in zip(by_row, solved, strict=True)
+            ]
+        )
+
+    # The fitted model
+
+    def _expand(self) -> None:
+        coefficients = partial(pairs.unpack, self.dual_coef_, self.n_support_)
+        self._expansion = Expansion(
+            self.kernel_,
+            self.support_,
+            self.support_vectors_,
+            coefficients,
+            self.intercept_,
+            self.precision_,
+            self.primal_,
+        )
+
+    def fitted_state(self) -> dict[str, Any]:
+        """Everything that `fit` learnt, for a model file. The validator's report is not part of it."""
+        check_is_fitted(self)
+        return {name: v for name, v in vars(self).items() if name.endswith("_") and name != "report_"}
+
+    def restore(self, state: dict[str, Any]) -> Self:
+        """Take on a `fitted_state`. ValueError if its parts do not fit together."""
+        checks.check_state(state)
+        vars(self).update(state)
+        self._expand()
+        return self
+
+    @property
+    def coef_(self) -> Any:
+        """The weights of the columns, for the linear kernel only."""
+        if type(getattr(self, "kernel_", None)) is not Linear:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        weights = self._expansion.in_features.T
+        weights = csr_array(weights, copy=True) if is_sparse(self.dual_coef_) else dense(weights).copy()
+        (weights.data if is_sparse(weights) else weights).flags.writeable = False
+        return weights
+
+    def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Any:
+        """`finish` of the decision values, rows × outputs."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = self._new_samples(self.kernel_ or Precomputed(), X)
+        with limited(self.n_jobs):
+            return self._expansion.apply(finish, X)
+
+
+def only_column(values: Array) -> Array:
+    return values[:, 0]
+
+
+def _warmed(make: Callable[[], Problem], old: Problem, solution: Solution) -> Problem:
+    """Start from the solution for another C, with its variables at a bound moved to the new bound."""
+    problem = make()
+    if problem.start.any() or problem.unbounded or old.unbounded:
+        return problem
+    growth = (problem.upper[0] - problem.lower[0]) / (old.upper[0] - old.lower[0])
+    at_upper, at_lower = solution.beta >= old.upper, solution.beta <= old.lower
+    return problem.starting_at(
+        np.where(at_upper, problem.upper, np.where(at_lower, problem.lower, solution.beta * growth))
+    )

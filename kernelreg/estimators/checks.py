@@ -1,0 +1,119 @@
+"""Checks of what users hand to an estimator."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from kernelreg.core.errors import InputError
+from kernelreg.core.fast.evaluators import PRECISIONS
+from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
+from kernelreg.core.samples import Array, Samples, count, is_sparse
+from kernelreg.solver.routing import ROUTES
+
+_FLAG = choice(False, True)
+_RANGES: dict[str, Parameter] = {
+    "C": positive(1),
+    "nu": positive(0.5, high=1),
+    "epsilon": nonnegative(0.1),
+    "gamma": positive(1),
+    "degree": integer(3, low=0),
+    "coef0": Parameter(0.0, float),
+    "tol": positive(1e-3),
+    "cache_size": positive(200),
+    "max_iter": integer(-1, low=-1),
+    "n_jobs": Parameter(1, int),
+    "shrinking": _FLAG,
+    "probability": _FLAG,
+    "break_ties": _FLAG,
+    "decision_function_shape": choice("ovr", "ovo"),
+    "solver": choice(*ROUTES),
+}
+_ALSO_ALLOWED = {"C": (np.inf,), "gamma": ("scale", "auto"), "n_jobs": (None,)}
+# The square of anything larger is not a float64.
+LARGEST_VALUE = 1e150
+
+
+def check_parameters(params: Mapping[str, Any]) -> None:
+    for name, allowed in _RANGES.items():
+        if name in params and not any(
+            np.ndim(params[name]) == 0 and params[name] == v for v in _ALSO_ALLOWED.get(name, ())
+        ):
+            allowed.check(params[name], name)
+
+
+def check_magnitude(X: Samples) -> None:
+    values = X.data if is_sparse(X) else X
+    if X.ndim == 2 and max(values.max(initial=0), -values.min(initial=0)) > LARGEST_VALUE:
+        raise InputError(
+            "The dual coefficients or intercepts are not finite for data this large: "
+            f"column {abs(X).argmax() % X.shape[1]} reaches {abs(X).max():.3g}. Scale the columns."
+        )
+
+
+def sample_weights(weights: Any, n: int) -> Array:
+    """Negative weights are left for `refuse_negative`, after the errors that say more."""
+    if weights is None:
+        return np.ones(n)
+    weights = np.asarray(weights, dtype=np.float64)
+    weights = np.full(n, weights) if not weights.ndim else weights
+    if weights.shape != (n,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n} samples.")
+    if not np.isfinite(weights).all():
+        raise InputError(f"The sample weight of row {np.isfinite(weights).argmin()} is NaN or infinite.")
+    if not (weights > 0).any():
+        raise InputError(
+            "Invalid input - all samples have zero or negative weights. Some weight must be above zero."
+        )
+    return np.asarray(weights)
+
+
+def refuse_negative(weights: Array) -> None:
+    if weights.min() < 0:
+        raise InputError(f"Row {weights.argmin()} has a negative weight, {weights.min():g}.")
+
+
+def target_column(estimator: Any, y: Any, n: int) -> Array:
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"):
+        y = column_or_1d(y, warn=True)
+    if len(y) != n:
+        raise InputError(f"X has {n} samples, but y has {len(y)}.")
+    if y.dtype.kind == "O":
+        missing = np.array(
+            [not isinstance(label, str) and (label is None or str(label) in ("nan", "<NA>")) for label in y]
+        )
+    else:
+        missing = ~np.isfinite(y) if y.dtype.kind == "f" else np.zeros(1, bool)
+    if missing.any():
+        raise InputError(f"y is NaN, infinite or missing in row {missing.argmax()}.")
+    return np.asarray(y)
+
+
+def own_copy(samples: Samples) -> Samples:
+    """Rows taken from a table are a copy already, but series and graphs are still the user's own."""
+    return copy.deepcopy(samples) if samples.dtype == object else samples
+
+
+def check_state(state: Mapping[str, Any]) -> None:
+    """Compiled code trusts these shapes."""
+    sizes, support = state["n_support_"], len(state["support_"])
+    classes = max(2, len(sizes))
+    outputs, primal = classes * (classes - 1) // 2, state["primal_"]
+    vectors = state["support_vectors_"]
+    consistent = (
+        sizes.min() >= 0
+        and sizes.sum() == support
+        and len(sizes) == len(state.get("classes_", sizes))
+        and state["dual_coef_"].shape == (classes - 1, support)
+        and state["intercept_"].shape == (outputs,)
+        and (state["kernel_"] is None or count(vectors) == support)
+        and (state["kernel_"] is None or vectors.ndim == 1 or vectors.shape[1] == state["n_features_in_"])
+        and (primal is None or primal.shape[1:] == (outputs,))
+        and state["precision_"] in PRECISIONS
+    )
+    if not consistent:
+        raise InputError("The parts of the fitted model do not fit together.")

@@ -1,0 +1,48 @@
+"""Any registered kernel, for other estimators that accept a precomputed one."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kernelreg.core.errors import InputError
+from kernelreg.core.samples import Array, count
+from kernelreg.core.threads import limited
+from kernelreg.estimators import checks
+from kernelreg.estimators.kernel_choice import KernelUser, is_precomputed
+from kernelreg.validation.gate import Admitted
+
+
+class Gram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelUser):  # type: ignore[misc]
+    """Turns samples into their kernel values against the training samples. `fit` validates the kernel."""
+
+    def __init__(self, kernel: Any = "rbf", *, n_jobs: int | None = None) -> None:
+        self.kernel, self.n_jobs = kernel, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if is_precomputed(self.kernel):
+            raise InputError('Gram computes kernel values, so its kernel cannot be "precomputed".')
+        kernel, X = self._training_samples(X)
+        with limited(self.n_jobs):
+            admitted = Admitted(kernel.fit(X), X)
+        self.kernel_, self.report_, self.samples_ = (
+            admitted.kernel,
+            admitted.report,
+            checks.own_copy(X.copy()),
+        )
+        self._n_features_out = count(X)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self, "kernel_")
+        with limited(self.n_jobs), np.errstate(over="ignore", invalid="ignore"):
+            gram = self.kernel_.gram(self._new_samples(self.kernel_, X), self.samples_)
+        if not (finite := np.isfinite(gram).all(axis=1)).all():
+            raise InputError(f"{self.kernel_!r} overflows or is undefined on row {finite.argmin()}.")
+        return gram

@@ -1,0 +1,130 @@
+"""From an estimator's `kernel`, `gamma`, `degree` and `coef0` to one Kernel."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from kernelreg.core.domains import RowNumbers, Undeclared, Vectors, is_table
+from kernelreg.core.errors import InputError
+from kernelreg.core.function import kernel as make_kernel
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.samples import Array, Samples, count
+from kernelreg.registry import get_kernel
+
+DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
+# scikit-learn lets these kernels ignore parameters that they lack, and grids rely on it.
+LENIENT = ("linear", "polynomial", "rbf", "sigmoid")
+
+
+class Precomputed(Kernel):
+    """Reads a Gram matrix. Its samples are a column of row numbers."""
+
+    domain = RowNumbers()
+    _gram: Array
+
+    @classmethod
+    def of(cls, gram: Array) -> "Precomputed":
+        return cls()._copy(_gram=gram)
+
+    def block(self, A: Array, B: Array) -> Array:
+        return self._gram[A.astype(np.intp), B[:, 0].astype(np.intp)].astype(np.float64, copy=False)
+
+    def diagonal(self, A: Array) -> Array:
+        return np.diagonal(self._gram)[A[:, 0].astype(np.intp)].astype(np.float64, copy=False)
+
+
+def row_numbers(n: int) -> Array:
+    return np.arange(n, dtype=np.float64)[:, None]
+
+
+def is_precomputed(kernel: Any) -> bool:
+    return isinstance(kernel, str) and kernel == "precomputed"
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    if is_precomputed(kernel):
+        return Precomputed()
+    if inspect.isclass(kernel) and issubclass(kernel, Kernel):
+        return kernel()
+    if isinstance(kernel, str | Kernel):
+        return get_kernel(kernel)
+    if callable(kernel):
+        return make_kernel(kernel, block=True, domain=Undeclared())
+    raise InputError(f'kernel must be a spec, a Kernel, a function f(X, Y) or "precomputed", not {kernel!r}.')
+
+
+def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) -> Kernel:
+    """Pass on each of gamma, degree and coef0 that is not at the estimator's default."""
+    changes, given = {}, kernel.given
+    for name, value in params.items():
+        if value == DEFAULTS[name]:
+            continue
+        value = 1 / X.shape[1] if value == "auto" and X.ndim == 2 else value
+        targets = [full for full in kernel.params if full.rpartition("__")[2] == name]
+        if not targets and kernel.name not in LENIENT:
+            raise InputError(
+                f"{name}={value!r} was given, but the kernel {kernel!r} has no parameter {name}."
+            )
+        for target in targets:
+            if given.get(target, value) != value:
+                raise InputError(f"{name} is set twice: to {value!r} in the estimator, and in {kernel!r}.")
+            changes[target] = value
+    return kernel.with_params(**changes)
+
+
+class KernelUser(BaseEstimator):  # type: ignore[misc]
+    """An estimator with a `kernel`, whose parameters it exposes as kernel__NAME."""
+
+    kernel: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        if deep and isinstance(self.kernel, Kernel):
+            params |= {f"kernel__{name}": value for name, value in self.kernel.params.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Any:
+        nested = {n.removeprefix("kernel__"): params.pop(n) for n in list(params) if n.startswith("kernel__")}
+        super().set_params(**params)
+        if nested:
+            self.kernel = as_kernel(self.kernel).with_params(**nested)
+        return self
+
+    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
+        """The kernel, not yet fitted, and the checked samples. Records the data's width and names."""
+        kernel = as_kernel(self.kernel)
+        X = self._as_table(kernel, X, reset=True)
+        if hasattr(self, "feature_names_in_"):
+            kernel = kernel.with_column_names(list(self.feature_names_in_))
+        X = kernel.domain.check(X)
+        if not count(X):
+            raise InputError("There are no samples to fit.")
+        return kernel, X
+
+    def _new_samples(self, kernel: Kernel, X: Any) -> Samples:
+        return kernel.domain.check(self._as_table(kernel, X, reset=False))
+
+    def _as_table(self, kernel: Kernel, X: Any, reset: bool) -> Any:
+        domain = kernel.domain
+        if isinstance(domain, Vectors | RowNumbers):
+            numeric = True
+        else:
+            numeric = isinstance(domain, Undeclared) and (
+                is_table(X) if reset else hasattr(self, "n_features_in_")
+            )
+        if not numeric:
+            for stale in ("n_features_in_", "feature_names_in_") * reset:
+                vars(self).pop(stale, None)
+            return X
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
+        if plain and not hasattr(self, "feature_names_in_"):  # scikit-learn's checks outlast a small job
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_:
+                return X
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
+        )

@@ -1,0 +1,112 @@
+"""Probabilities: Platt's sigmoid for each pair of classes, coupled as by Wu, Lin and Weng (2004)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.utils import check_random_state
+
+from kernelreg.core.errors import NotSeparableError, PrecisionError
+from kernelreg.core.samples import Array, spans
+from kernelreg.core.threads import cores, spread
+from kernelreg.estimators import pairs
+from kernelreg.estimators.base import Solved, Training
+from kernelreg.solver.problem import Problem, Solution
+
+FOLDS = 5
+# Log odds are cut off here, so that no class ever has probability zero.
+CERTAIN = 30.0
+# A slope of zero or below would rank rows against the model.
+SMALLEST_SLOPE = 1e-6
+
+Formulation = Callable[[Array, Array, Array], Problem]
+
+
+def calibrate(training: Training, solved: Solved, formulate: Formulation, random_state: Any) -> Array:
+    """A and B for each pair, with P(first class) = 1 / (1 + exp(A·f + B))."""
+    solver, labels = training.solver, training.targets
+    shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
+    fold = np.empty(len(labels), np.intp)
+    fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
+    budget = solver.settings.cache_bytes // cores()
+
+    def calibrate_pair(pair: tuple[Problem, Solution]) -> Array:
+        whole, solution = pair
+        rows, weights = whole.rows, training.weights[whole.rows]
+        sign = np.where(labels[rows] == labels[rows[0]], 1.0, -1.0)
+        values = np.empty(len(rows))
+
+        def score(places: Array, problem: Problem, solution: Solution) -> None:
+            places = places[np.argsort(rows[places])]
+            values[places] = solver.decision_values(problem, solution, rows[places])
+
+        def hold_out(number: int) -> None:
+            inside = fold[rows] != number
+            problem = formulate(rows[inside], sign[inside], weights[inside])
+            if not problem.free_margin:
+                problem = problem.starting_at(solution.beta[inside])
+            try:
+                score(np.flatnonzero(~inside), problem, solver.solve(problem, budget))
+            except (PrecisionError, NotSeparableError):  # this fold has no margin, so it says nothing
+                values[~inside] = 0
+
+        if min((sign > 0).sum(), (sign < 0).sum()) < FOLDS:
+            score(np.arange(len(rows)), whole, solution)
+        else:
+            spread(hold_out, range(FOLDS), solver.worth_threads)
+        return -_fit_sigmoid(values, sign > 0, weights)
+
+    return np.transpose(spread(calibrate_pair, solved, solver.worth_threads))
+
+
+def _fit_sigmoid(values: Array, first: Array, weights: Array) -> Array:
+    """The slope and offset of a weighted logistic regression on Platt's softened targets."""
+    weights = weights / weights.mean()
+    n_first, n_second = first.sum(), (~first).sum()
+    target = np.where(first, (n_first + 1) / (n_first + 2), 1 / (n_second + 2))
+    centre, unit = values.mean(), values.std() or 1.0
+    design = np.stack([(values - centre) / unit, np.ones(len(values))])
+    share = weights @ target / len(values)
+    prior = np.log(share / (1 - share))
+
+    def loss(line: Array) -> float:
+        odds = line @ design
+        return float(weights @ (np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))) - target * odds))
+
+    line = np.array([0.0, prior])
+    current = loss(line)
+    for _ in range(100):
+        p = expit(line @ design)
+        gradient = design @ (weights * (p - target))
+        step = np.linalg.solve((design * (weights * p * (1 - p))) @ design.T + 1e-12 * np.eye(2), gradient)
+        if gradient @ step < 1e-9:
+            break
+        while (lower := loss(line - step)) > current and np.abs(step).max() > 1e-12:
+            step /= 2
+        line, current = line - step, lower
+    slope, offset = line if line[0] > SMALLEST_SLOPE else (SMALLEST_SLOPE, prior)
+    return np.array([slope / unit, offset - slope * centre / unit])
+
+
+def couple(log_odds: Array) -> Array:
+    """Rows × classes, from each pair's log odds of its first class."""
+    log_odds = np.clip(log_odds, -CERTAIN, CERTAIN)
+    classes = pairs.class_count(log_odds.shape[1])
+    if classes == 2:
+        return np.asarray(expit(log_odds * [1, -1]))
+    first, second = pairs.members(classes)
+    result = np.empty((len(log_odds), classes))
+
+    def couple_rows(rows: slice) -> None:
+        # p minimises Σ (r_ji p_i − r_ij p_j)² = pᵀQp with Σp = 1, so it is proportional to (Q + 11ᵀ)⁻¹1.
+        r = np.zeros((rows.stop - rows.start, classes, classes))
+        r[:, first, second] = wins = expit(log_odds[rows])
+        r[:, second, first] = 1 - wins
+        system = 1 - r * r.transpose(0, 2, 1)
+        system[:, range(classes), range(classes)] += np.einsum("nji,nji->ni", r, r)
+        p = np.maximum(np.linalg.solve(system, np.ones((len(r), classes, 1)))[..., 0], np.exp(-CERTAIN))
+        result[rows] = p / p.sum(axis=1, keepdims=True)
+
+    spread(couple_rows, spans(len(log_odds), 2**17 // classes**2 + 1))
+    return result

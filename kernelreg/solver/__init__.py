@@ -1,0 +1,1 @@
+"""One quadratic program for all five formulations, and the routes that solve it."""

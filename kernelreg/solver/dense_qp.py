@@ -1,0 +1,43 @@
+"""The whole dual as one dense QP for cvxopt: slow, independent of SMO, and so the reference."""
+
+import numpy as np
+from cvxopt import matrix, solvers, spmatrix
+
+from kernelreg.core.errors import InputError, PrecisionError
+from kernelreg.core.samples import Array
+from kernelreg.solver.interior import OPTIONS, Split, view
+from kernelreg.solver.problem import Problem
+
+# Time grows with the cube of this, and memory with its square.
+LARGEST = 5000
+
+
+def check_size(problem: Problem) -> None:
+    if len(problem.rows) > LARGEST:
+        raise InputError(f'solver="qp" takes at most {LARGEST} variables, and this has {len(problem.rows)}.')
+
+
+def solve(gram: Array, problem: Problem) -> tuple[Array, int]:
+    """β and the number of iterations. `gram` has a row and a column for each variable."""
+    unit = np.diagonal(gram).mean() or 1.0  # cvxopt needs kernel values near one
+    split = Split.of(problem, no_bound=1e9 / unit)
+    size = len(split.sign)
+    P = gram[np.ix_(split.variable, split.variable)] * np.outer(split.sign, split.sign / unit)
+    box = spmatrix([-1.0] * size + [1.0] * size, range(2 * size), [*range(size)] * 2)
+    limits, sums = np.append(np.zeros(size), split.bound * unit), split.sums * unit
+    options = OPTIONS | {"reltol": 1e-12, "feastol": 1e-11}
+    try:
+        result = solvers.qp(
+            matrix(P),
+            matrix(-split.target),
+            box,
+            matrix(limits),
+            matrix(split.members),
+            matrix(sums),
+            options=options,
+        )
+    except (ArithmeticError, ValueError):
+        raise PrecisionError from None
+    parts = view(result["x"])
+    shortfall = split.target - P @ parts - view(result["y"]) @ split.members
+    return split.rounded(problem, parts / unit, shortfall), int(result["iterations"])

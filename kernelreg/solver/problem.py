@@ -1,0 +1,88 @@
+"""The one QP, in β = yα:
+
+    maximise  pᵀβ − ½βᵀKβ − ε‖β‖₁   subject to  lower ≤ β ≤ upper,  and a fixed sum for each group.
+
+Its solution gives the model f(x) = Σ βᵢ k(xᵢ, x) + b, where b is the multiplier of the sum.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from kernelreg.core.samples import Array
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Array  # the training row of each variable
+    linear: Array  # p
+    lower: Array
+    upper: Array
+    start: Array  # a feasible β, which also fixes the sums
+    epsilon: float = 0.0
+    group: Array = field(default_factory=lambda: np.empty(0, np.int8))  # empty when there is one
+    # ν-classification finds its own margin, and is rescaled to put it at ±1.
+    free_margin: bool = False
+
+    def __post_init__(self) -> None:
+        if not len(self.group):
+            object.__setattr__(self, "group", np.zeros(len(self.rows), np.int8))
+
+    @property
+    def groups(self) -> int:
+        return int(self.group.max()) + 1
+
+    @property
+    def unbounded(self) -> bool:
+        return bool(np.isinf(self.upper - self.lower).any())
+
+    def starting_at(self, beta: Array) -> "Problem":
+        """The same problem, from the feasible point that is nearest in spirit to this β."""
+        beta = np.clip(beta, self.lower, self.upper)
+        for group in range(self.groups):
+            members = self.group == group
+            excess = beta[members].sum() - self.start[members].sum()
+            limit = self.lower if excess > 0 else self.upper
+            towards_zero = np.where(beta * excess > 0, np.abs(beta), 0)
+            inside = (beta > self.lower) & (beta < self.upper) & (beta != 0)
+            # Free variables give way first, so that exact zeros and bounds stay exact where they can.
+            for room in (towards_zero * inside, np.abs(limit - beta) * inside, towards_zero, None):
+                room = np.abs(limit - beta) if room is None else room
+                room = np.minimum(np.nan_to_num(room) * members, abs(excess))
+                if room.sum() >= abs(excess) > 0:
+                    beta = np.clip(beta - excess * room / room.sum(), self.lower, self.upper)
+                    break
+        return replace(self, start=beta)
+
+
+@dataclass(frozen=True)
+class Solution:
+    beta: Array
+    multipliers: Array  # of each group's sum
+    gap: float  # the largest violation of the optimality conditions
+    steps: int
+    route: str
+    precision: str = "exact"
+    primal: Array | None = None  # w = Φᵀβ, when the route found it directly
+
+    @property
+    def intercept(self) -> float:
+        return float(self.multipliers.sum() / len(self.multipliers))
+
+
+def margin(problem: Problem, multipliers: Array) -> float:
+    """The size, in the problem's own units, of one unit of decision value."""
+    return float(multipliers[1] - multipliers[0]) / 2 if problem.free_margin else 1.0
+
+
+def in_decision_units(problem: Problem, solution: Solution) -> Solution:
+    unit = margin(problem, solution.multipliers)
+    if unit == 1 or unit <= 0:
+        return solution
+    return replace(
+        solution,
+        beta=solution.beta / unit,
+        multipliers=solution.multipliers / unit,
+        gap=solution.gap / unit,
+        primal=None if solution.primal is None else solution.primal / unit,
+    )

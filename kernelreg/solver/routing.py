@@ -1,0 +1,178 @@
+"""The solver's entry: it takes only an admitted kernel, and picks a route for each problem."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
+from kernelreg.core.kernel import tiled_block
+from kernelreg.core.progress import report
+from kernelreg.core.samples import Array, count, dense
+from kernelreg.core.threads import cores, spread
+from kernelreg.solver import working_set
+from kernelreg.solver.descent import Run
+from kernelreg.solver.features import Features
+from kernelreg.solver.problem import Problem, Solution, in_decision_units
+from kernelreg.validation.gate import Admitted
+
+ROUTES = ("auto", "working_set", "features", "qp")
+# The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
+LONGEST_MAP = 2048
+# Seconds between two lines of `verbose`.
+QUIET = 0.5
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float = 1e-3
+    cache_bytes: int = 200 * 2**20
+    max_steps: float = np.inf
+    shrinking: bool = True
+    route: str = "auto"
+    verbose: bool = False
+
+
+class Solver:
+    """Solves any number of problems on one training set, sharing what they have in common."""
+
+    def __init__(
+        self, admitted: Admitted, settings: Settings, reused: bool = False, features: Features | None = None
+    ) -> None:
+        """`reused` says that the rows will be solved several times over, so that storing K can pay."""
+        if not isinstance(admitted, Admitted):
+            raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
+        self.admitted, self.settings, self.reused = admitted, settings, reused
+        self.worth_threads = count(admitted.samples) > working_set.SMALL
+        self._features, self._lock, self._last_said = features, threading.Lock(), time.monotonic()
+        if settings.route == "features" and not self.map_length:
+            raise InputError(
+                f"The feature route needs an exact feature map of at most {LONGEST_MAP} terms, "
+                f"which {admitted.kernel!r} does not have on this data."
+            )
+
+    @cached_property
+    def map_length(self) -> int:
+        """The length of the kernel's exact map, or zero if the feature route cannot use it."""
+        kernel = self.admitted.kernel
+        if not kernel.has_features or kernel.approximate_map:
+            return 0
+        length = kernel.feature_count(self.admitted.samples)
+        return length if length <= LONGEST_MAP else 0
+
+    @cached_property
+    def ladder(self) -> working_set.Ladder:
+        rows = self.admitted.rows
+        kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
+        self._say(f"{kernel!r} {kernel.runs_as}")
+        store_within = self.settings.cache_bytes * self.reused
+        return working_set.Ladder(kernel, rows, self.admitted.diagonal, store_within)
+
+    @property
+    def features(self) -> Features:
+        with self._lock:
+            if self._features is None:
+                self._features = Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
+            return self._features
+
+    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[tuple[Problem, Solution]]:
+        """Make and solve each problem, several at a time."""
+        budget = self.settings.cache_bytes // min(len(problems), cores())
+        solved: list[None] = []
+
+        def make_and_solve(make: Callable[[], Problem]) -> tuple[Problem, Solution]:
+            problem = make()
+            solution = self.solve(problem, budget, alone=len(problems) == 1)
+            solved.append(None)
+            report("solving", len(solved), len(problems))
+            return problem, solution
+
+        return spread(make_and_solve, problems, self.worth_threads)
+
+    def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
+        """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
+        for route in self._routes(problem):
+            with suppress(PrecisionError):
+                solution = in_decision_units(problem, route(problem, budget, alone))
+                self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
+                return solution
+        raise self._failure(problem)
+
+    def _routes(self, problem: Problem) -> list[Callable[[Problem, int, bool], Solution]]:
+        """In order of promise. Each reaches some problems that rounding hides from the other."""
+        if self.settings.route != "auto":
+            return [getattr(self, f"_by_{self.settings.route}")]
+        if not self.map_length:
+            return [self._by_working_set]
+        n, length = len(problem.rows), self.map_length
+        tall = n > working_set.SMALL and length**2 <= 4 * n
+        return [self._by_features, self._by_working_set][:: 1 if tall else -1]
+
+    def _by_features(self, problem: Problem, budget: int, alone: bool) -> Solution:
+        from kernelreg.solver import feature_route
+
+        return feature_route.solve(self.features, problem, self.settings.tol, self.settings.max_steps)
+
+    def _by_working_set(self, problem: Problem, budget: int, alone: bool) -> Solution:
+        tol, first_gap = self.settings.tol, []
+
+        def on_round(steps: int, gap: float) -> None:
+            first_gap.append(gap) if not first_gap else None
+            if alone:
+                report("solving", max(0, np.log(first_gap[0] / gap)), np.log(first_gap[0] / tol))
+            if self.settings.verbose and time.monotonic() > self._last_said + QUIET:
+                self._say(f"step {steps}: gap {gap:.2g}")
+
+        run = Run(self.settings.max_steps, self.settings.shrinking, on_round, self.admitted.recheck)
+        with self._lock:
+            ladder = self.ladder
+        return working_set.solve(ladder, problem, tol, budget, run)
+
+    def _by_qp(self, problem: Problem, budget: int, alone: bool) -> Solution:
+        from kernelreg.solver import dense_qp
+
+        dense_qp.check_size(problem)
+        rows = self.admitted.rows[problem.rows]
+        beta, iterations = dense_qp.solve(tiled_block(self.ladder.kernel, rows, rows), problem)
+        # This measures the gap, and closes what rounding β to its bounds has opened.
+        solution = self._by_working_set(problem.starting_at(beta), budget, alone)
+        return replace(solution, route="qp", steps=iterations)
+
+    def decision_values(self, problem: Problem, solution: Solution, rows: Array) -> Array:
+        """f(x) on these training rows, which must be in order."""
+        if solution.primal is not None:
+            return self.features.take(rows).times(solution.primal) + solution.intercept
+        evaluator = next(r.evaluator for r in self.ladder if r.evaluator.precision == solution.precision)
+        support = np.flatnonzero(solution.beta)
+        A, B = (evaluator.take(evaluator.rows, index) for index in (problem.rows[support], rows))
+        return evaluator.sums(A, solution.beta[support, None], B)[:, 0] + solution.intercept
+
+    def _failure(self, problem: Problem) -> Exception:
+        kernel = self.admitted.kernel
+        if problem.unbounded:
+            return NotSeparableError(
+                f"With C=inf every row must be fitted, but under {kernel!r} the rows are not separable, "
+                "or only by a margin too thin for float64. Use a finite C."
+            )
+        advice = "Lower C or raise tol."
+        if problem.free_margin:
+            advice = "The margin vanishes when nu is too small for the overlap of the classes: raise nu."
+        samples = self.admitted.samples
+        if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:
+            sizes = dense(abs(samples).max(axis=0)).ravel()
+            if sizes.max() >= 100:
+                advice += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
+        return PrecisionError(
+            f"Rounding in float64 keeps the fit from reaching tol={self.settings.tol:g} with {kernel!r}, "
+            f"whose values reach {self.admitted.diagonal.max():.3g}. {advice}"
+        )
+
+    def _say(self, text: str) -> None:
+        if self.settings.verbose:
+            self._last_said = time.monotonic()
+            print(f"kernelreg: {text}", file=sys.stderr)

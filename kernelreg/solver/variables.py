@@ -1,0 +1,140 @@
+"""The solver's variables, how far they are from optimal, and which of them to work on next."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelreg.core.fast.jit import inline, jit
+from kernelreg.core.samples import Array
+from kernelreg.solver.problem import Problem
+
+# Violators are ranked into this many bins, which needs no sort.
+BINS = 1024
+
+
+class Variables(NamedTuple):
+    beta: Array
+    gradient: Array  # p − Kβ
+    lower: Array
+    upper: Array
+    diagonal: Array
+    group: Array
+    epsilon: float
+    groups: int
+
+    @classmethod
+    def of(cls, problem: Problem, diagonal: Array) -> "Variables":
+        """At the problem's start. The gradient is that of β = 0 until the caller sets it."""
+        arrays = problem.start.copy(), problem.linear.copy(), problem.lower, problem.upper
+        return cls(*arrays, diagonal, problem.group, problem.epsilon, problem.groups)
+
+    def subset(self, index: Array) -> "Variables":
+        return Variables(*[array[index] for array in self[:6]], *self[6:])  # type: ignore[arg-type]
+
+    def free(self) -> Array:
+        return np.flatnonzero((self.beta > self.lower) & (self.beta < self.upper) & (self.beta != 0))
+
+
+@inline
+def offsets(beta: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
+    """What turns the gradient into the objective's slope on the way up, and on the way down."""
+    up = -np.inf if beta >= upper else (epsilon if beta < 0 else -epsilon)
+    down = np.inf if beta <= lower else (-epsilon if beta > 0 else epsilon)
+    return up, down
+
+
+class Survey(NamedTuple):
+    """β is optimal when, within each group, no slope `up` exceeds a slope `down`."""
+
+    up: Array
+    down: Array
+    top: Array  # each group's largest `up`
+    bottom: Array  # and its smallest `down`
+    movable: Array  # starts with the variables that are part of a violating pair
+
+    @classmethod
+    def blank(cls, variables: Variables) -> "Survey":
+        n, groups = len(variables.beta), variables.groups
+        return cls(np.empty(n), np.empty(n), np.empty(groups), np.empty(groups), np.empty(n, np.int64))
+
+
+@jit
+def take_survey(variables: Variables, survey: Survey) -> tuple[float, int, int, float]:
+    """Fill it in. Returns the gap, the numbers of movable and free variables, and the size of Kβ's terms."""
+    beta, gradient, lower, upper, diagonal, group, epsilon, groups = variables
+    up, down, tops, bottoms, movable = survey
+    free, weight, widest = 0, 0.0, 0.0
+    for t in range(len(beta)):
+        rise, fall = offsets(beta[t], lower[t], upper[t], epsilon)
+        up[t], down[t] = gradient[t] + rise, gradient[t] + fall
+        inside = (beta[t] > lower[t]) & (beta[t] < upper[t]) & (beta[t] != 0)
+        free += inside
+        # Adding 0 · gradient carries a NaN or an infinity there into the result.
+        weight += beta[t] * beta[t] * diagonal[t] + 0 * gradient[t]
+        widest = max(widest, diagonal[t] * (beta[t] != 0))
+    gap = 0.0
+    for g in range(groups):
+        top, bottom = -np.inf, np.inf
+        for t in range(len(beta)):
+            if (up[t] > top) & (group[t] == g):
+                top = up[t]
+            if (down[t] < bottom) & (group[t] == g):
+                bottom = down[t]
+        tops[g], bottoms[g], gap = top, bottom, max(gap, top - bottom)
+    count = 0
+    for t in range(len(beta)):
+        movable[count] = t
+        count += (up[t] > bottoms[group[t]]) | (down[t] < tops[group[t]])
+    return gap, count, free, np.sqrt(abs(weight)) * np.sqrt(widest)
+
+
+@jit
+def add_violators(survey: Survey, group: Array, movable: int, chosen: Array, kept: int, taken: Array) -> int:
+    """Fill chosen[kept:] with the worst violators, equally from each side of each group. Returns its length."""
+    up, down, tops, bottoms, candidates = survey
+    size, sides = kept, 2 * len(tops)
+    counts = np.empty(BINS + 1, np.int64)
+    bins = np.empty(movable, np.int64)
+    for t in chosen[:kept]:
+        taken[t] = True
+    for side in range(sides):
+        g, room = side // 2, (len(chosen) - size) // (sides - side)
+        if not 0 < tops[g] - bottoms[g] < np.inf:
+            continue
+        scale = (BINS - 0.5) / (tops[g] - bottoms[g])
+        for b in range(BINS + 1):
+            counts[b] = 0
+        for s in range(movable):
+            t = candidates[s]
+            violation = up[t] - bottoms[g] if side % 2 else tops[g] - down[t]
+            eligible = (violation > 0) & (group[t] == g) & ~taken[t]
+            bins[s] = int(min(violation * scale, BINS - 1)) + 1 if eligible else 0
+            counts[bins[s]] += 1
+        cut = BINS
+        while cut > 1 and counts[cut] < room:
+            room -= counts[cut]
+            cut -= 1
+        credit = 0
+        for s in range(movable):
+            if bins[s] < cut:
+                continue
+            if bins[s] == cut:  # ties are taken evenly, since data is often sorted
+                credit += room
+                if credit < counts[cut]:
+                    continue
+                credit -= counts[cut]
+            chosen[size], taken[candidates[s]] = candidates[s], True
+            size += 1
+    for t in chosen[:size]:
+        taken[t] = False
+    return size
+
+
+def multipliers(variables: Variables, survey: Survey) -> Array:
+    """For each group, the mean slope of its free variables, or else the middle of what is allowed."""
+    free, found = variables.free(), np.empty(variables.groups)
+    for g in range(variables.groups):
+        slopes = survey.up[free[variables.group[free] == g]].tolist()
+        slopes = slopes or [edge for edge in (survey.top[g], survey.bottom[g]) if abs(edge) < np.inf] or [0.0]
+        found[g] = sum(slopes) / len(slopes)
+    return found
