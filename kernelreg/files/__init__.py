@@ -1,0 +1,1 @@
+"""From data files to trained models, and from models to files."""

@@ -1,0 +1,135 @@
+"""The rows of a data file, before any meaning is given to its columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from kernelreg.core.errors import InputError, suggestion
+from kernelreg.core.samples import Array, Samples, objects
+from kernelreg.files.cells import decimal_mark, name_key, number
+from kernelreg.files.header import TARGET_NAMES
+
+# Cells that vote on the decimal mark: enough to meet a fraction, few enough to cost a millisecond or two.
+VOTERS = 500
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. Whatever is left out is found from the file itself."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None  # 0 for none
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    expected: Sequence[str] = ()  # column names that give the header away
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of text. LIBSVM and .npz files bring a `matrix` of numbers, and only their labels as text."""
+
+    source: str
+    names: list[str]
+    cells: Array
+    lines: Array
+    reading: Reading = field(default_factory=Reading)
+    headed: bool = True
+    matrix: Samples | None = None
+    indexed: bool = False  # the matrix's columns are LIBSVM indices, which may start at 0 or 1
+    unit: str = "line"
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def rows(self, kept: Array) -> "Table":
+        matrix = None if self.matrix is None else self.matrix[kept]
+        return replace(self, cells=self.cells[kept], lines=self.lines[kept], matrix=matrix)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
+    @cached_property
+    def _loose_names(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            found.setdefault(name_key(name), []).append(name)
+        return found
+
+    def find(self, name: str) -> str | None:
+        """The file's own spelling of a column name."""
+        alike = [name] if name in self._positions else self._loose_names.get(name_key(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def choose(self, wanted: str) -> str:
+        """The column that the user means by a name, or by a position from 1."""
+        if found := self.find(wanted):
+            return found
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
+            return self.names[int(wanted) - 1]
+        hint = suggestion(wanted, self.names) or f" It has: {listing(self.names)}."
+        raise InputError(f"{self.source} has no column {wanted!r}.{hint}")
+
+    @property
+    def named_target(self) -> str | None:
+        """The column whose name says that it is the target. Beside an x, a y is a coordinate."""
+        names = TARGET_NAMES[:-1] if self.find("x") else TARGET_NAMES
+        return next(filter(None, map(self.find, names)), None)
+
+    def column(self, name: str) -> list[str]:
+        cells: list[str] = self.cells[:, self._positions[name]].tolist()
+        if absent := set(self.reading.missing):
+            return ["" if cell.strip() in absent else cell for cell in cells]
+        return cells
+
+    def place(self, row: int, name: str | None = None) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}" + (f", column {name!r}" if name else "")
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        return decimal_mark(_voters(self.cells.ravel().tolist()))
+
+    def parse(self, name: str) -> tuple[Array, Array]:
+        """A column's numbers, NaN where there is none, and the rows that hold a word instead."""
+        cells = self.column(name)
+        text = "".join(cells)
+        mark = self.reading.decimal
+        if not mark and ("," in text or "." in text):
+            mark = decimal_mark(_voters(cells, 20)) or decimal_mark(_voters(cells)) or self._decimal
+        if "_" not in text and not (mark == "," and "." in text):
+            try:  # the usual column, at once
+                plain = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
+                return np.fromiter(map(float, plain), np.float64, len(cells)), np.empty(0, int)
+            except ValueError:
+                pass
+        meanings = {cell: number(cell, mark) for cell in set(cells)}
+        values = objects(map(meanings.get, cells))
+        return values.astype(np.float64), np.flatnonzero(np.equal(values, None))  # type: ignore[call-overload]
+
+    def is_ambiguous(self, name: str, row: int) -> bool:
+        """Whether a cell that `parse` took for a word is a number with two readings."""
+        return number(self.column(name)[row]) is not None
+
+    def numbers(self, name: str, remedy: str = "") -> Array:
+        """A column that must hold only finite numbers and missing values."""
+        values, words = self.parse(name)
+        for row in (*words[:1], *np.flatnonzero(np.isinf(values))[:1]):
+            cell = self.column(name)[row].strip()
+            if row in words and self.is_ambiguous(name, row):
+                fault = "has two readings. Say which mark is the decimal one: --decimal , or --decimal ."
+            else:
+                fault = f"is not a finite number. Correct it, or pass it to --missing{remedy}."
+            raise InputError(f"{self.place(row, name)}: {cell[:60]!r} {fault}")
+        return values
+
+
+def _voters(cells: list[str], most: int = VOTERS) -> list[str]:
+    return cells[:: len(cells) // most | 1]
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
