@@ -7,6 +7,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from kernelreg.cli import checking, kernels, new
+
 # What a shell reports for a program that a closed pipe ended.
 CLOSED_PIPE = 141
 
@@ -37,3 +39,9 @@ def kernelreg() -> None:
 
     Exit status: 0 success, 1 a kernel was refused, 2 bad usage or input.
     """
+
+
+app.command("list")(kernels.list_command)
+app.command()(kernels.show)
+app.command()(checking.validate)
+app.command()(new.new)

@@ -25,6 +25,12 @@ class Domain:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def details(self) -> str:
+        """The name, with any limits."""
+        limits = {name: getattr(self, name, None) for name in ("dim", "alphabet", "min_length", "max_length")}
+        return ", ".join([self.name, *(f"{name} {value}" for name, value in limits.items() if value)])
+
     def __and__(self, other: "Domain") -> "Domain":
         """The domain on which two kernels can be combined."""
         if str(other) == str(self) or isinstance(other, Undeclared):

@@ -5,8 +5,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from kernelreg.core.errors import InputError, suggestion
 from kernelreg.core.kernel import Kernel
-from kernelreg.registry.plugins import Plugin, as_kernel, builtin, builtin_names, installed, names_of
-from kernelreg.registry.specs import OPERATIONS, parse
+from kernelreg.registry.plugins import (
+    Plugin,
+    as_kernel,
+    builtin,
+    builtin_names,
+    installed,
+    names_of,
+    reserved_names,
+)
+from kernelreg.registry.specs import parse
 
 Registered = TypeVar("Registered", bound=Kernel | type[Kernel])
 
@@ -43,7 +51,7 @@ def register(kernel: Registered) -> Registered:
     """Make a kernel known by its name in this process. A module may replace one that it defined before."""
     new = as_kernel(kernel)
     for name in names_of(new):
-        if name in builtin_names() or name in OPERATIONS:
+        if name in reserved_names():
             raise InputError(f"The name {name!r} belongs to a built-in. Give the kernel another.")
     old = _registered.get(new.name, new)
     if _home(old) != _home(new):

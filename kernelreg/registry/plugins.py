@@ -78,6 +78,10 @@ def builtin_names() -> dict[str, Kernel]:
     return {name: kernel for kernel in builtin().kernels for name in names_of(kernel)}
 
 
+def reserved_names() -> list[str]:
+    return [*builtin_names(), *OPERATIONS]
+
+
 def contained(run: Callable[[], Any]) -> Any:
     """Run a stranger's code. What it prints stays off stdout, and any failure becomes an InputError."""
     try:
@@ -109,7 +113,7 @@ def _load(entry: "EntryPoint", plugin: Plugin) -> Plugin:
 
 
 def _with_free_names(plugin: Plugin, kernels: tuple[Kernel, ...]) -> Plugin:
-    kept, errors, taken = [], [], dict.fromkeys([*builtin_names(), *OPERATIONS], "a built-in")
+    kept, errors, taken = [], [], dict.fromkeys(reserved_names(), "a built-in")
     for kernel in kernels:
         if name := next((name for name in names_of(kernel) if name in taken), None):
             errors.append(f"The name {name!r} belongs to {taken[name]}.")

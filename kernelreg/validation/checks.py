@@ -10,7 +10,7 @@ from kernelreg.validation.fault import Fault, found, worst
 from kernelreg.validation.maps import exact_mismatch
 from kernelreg.validation.probes.space import Probe
 from kernelreg.validation.report import Verdict
-from kernelreg.validation.trial import Trial
+from kernelreg.validation.trial import Trial, if_finite
 
 # Larger synthetic probes only serve to find negative eigenvalues.
 SMALL = 15
@@ -24,9 +24,9 @@ def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Faul
     trial.probes += 1
     trial.signals.clear()
     if trial.space and count(X) > SMALL and not trial.kernel.vectorised and not probe.careful:
-        K = trial.peek(X, trial.half_gram)
+        K = if_finite(trial.half_gram, X)
         zero_sum = Verdict.CONDITIONALLY_PSD in known
-        if K is not None and spectrum.is_semidefinite(K, trial.least_error * np.abs(K).max(), zero_sum):
+        if K is not None and spectrum.is_semidefinite(K, trial.slack(X, K, 0), zero_sum):
             return _map_fault(trial, X[:8], K[:8, :8], known) if not probe.extreme else None
     if probe.careful and (fault := conduct.wrong_type(trial, X, [(0, 0), (0, count(X) - 1)])):
         return fault

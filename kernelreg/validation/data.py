@@ -20,7 +20,7 @@ def spread_rows(X: Samples, most: int) -> Array:
     return np.arange(n) if n <= most else np.arange(most) * (n - 1) // (most - 1)
 
 
-def attempt(compute: Callable[[], Array]) -> Array | None:
+def attempt(compute: Callable[[], Array | None]) -> Array | None:
     try:
         return compute()
     except Exception:

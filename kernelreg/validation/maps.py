@@ -5,7 +5,7 @@ import numpy as np
 from kernelreg.core.samples import Array, Samples, dense
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict
-from kernelreg.validation.trial import Trial
+from kernelreg.validation.trial import SINGLE, Trial, if_finite, is_single
 
 # The chance that one test refuses a sound random map, by Student's t.
 FALSE_ALARM = 1e-6
@@ -22,11 +22,15 @@ def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
             raise ValueError(f"the map must give one row for each of {len(K)} samples")
     except Exception as error:
         fault = found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")
-        alone = (i for i in range(len(K)) if trial.peek(X[i : i + 1], trial.mapped) is None)
+        alone = (i for i in range(len(K)) if if_finite(trial.mapped, X[i : i + 1]) is None)
         return next((fault.on([i]) for i in alone), fault)
     trial.map_checked = True
     gap = gaps(K, mapped)
-    slack = trial.slack(X, K, gap.max(), trial.mapped)
+    slack = trial.slack(X, K, gap.max())
+    # The map may round more coarsely than the kernel. What differs from call to call is not rounding.
+    if slack < gap.max() < np.inf and np.array_equal(mapped, trial.mapped(X)):
+        single = SINGLE * np.abs(K).max() * is_single(dense(trial.features(X)))
+        slack = max(single, trial.slack(X, K, gap.max(), trial.mapped))
     if gap.max() <= slack:
         return None
     size = min(1.0, gap.max() / (np.abs(K).max() + 1e-300))
@@ -42,7 +46,7 @@ def _simple_cause(K: Array, mapped: Array, gap: float) -> str:
     offset = float(np.mean(K - mapped))
     factor = float(np.vdot(K, mapped) / (np.vdot(mapped, mapped) + 1e-300))
     if factor > 0 and np.abs(K - factor * mapped).max() < gap / 1000:
-        return f"A constant factor of {factor:.6g} explains the gap: multiply the map by {factor**0.5:.6g}."
+        return f"A constant factor of {factor:.9g} explains the gap: multiply the map by {factor**0.5:.9g}."
     if np.abs(K - offset - mapped).max() < gap / 1000:
         cure = (
             f"add a constant feature of {offset**0.5:.6g}"

@@ -24,6 +24,7 @@ class Verdict(StrEnum):
     NOT_PSD = "not_psd"
     CONDITIONALLY_PSD = "conditionally_psd"
     FEATURE_MAP_MISMATCH = "feature_map_mismatch"
+    UNCHECKED = "unchecked"  # from `validate --all`, for what could not be loaded or tried
 
     __repr__ = str.__repr__
 

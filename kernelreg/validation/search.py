@@ -19,6 +19,8 @@ from kernelreg.validation.witness import shrink
 MILD = (Verdict.CONDITIONALLY_PSD, Verdict.FEATURE_MAP_MISMATCH)
 # After a fault weaker than this, so many more probes are tried for a clearer witness.
 CLEAR, PATIENCE = 1e-5, 30
+# Larger probes are not doubled in the search for a fault on vectors that sum to zero.
+MOST_COPIED = 128
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,18 @@ class Search:
                 if self.settled or budget.spent(trial):
                     break
                 if trial.kernel.vectorised or count(probe.samples) ** 2 / 2 < budget.scalar:
-                    self._note(trial, examine(trial, probe, self.known))
+                    self._examine(trial, probe)
             if trial.kernel.has_features and trial.kernel.approximate_map and not self.gravest:
                 self._note(trial, approximate_mismatch(trial))
+
+    def _examine(self, trial: Trial, probe: Probe) -> None:
+        assert trial.space
+        fault = examine(trial, probe, self.known)
+        self._note(trial, fault)
+        if fault and fault.verdict == Verdict.CONDITIONALLY_PSD and count(fault.samples) <= MOST_COPIED:
+            doubled = trial.space.far_copy(fault.samples)
+            if doubled is not None:
+                self._note(trial, examine(trial, Probe(doubled, extreme=True), {*self.known, fault.verdict}))
 
     def over_data(self, trial: Trial, X: Samples, groups: Iterable[Array], careful: bool) -> None:
         """Each group of row numbers is a probe."""

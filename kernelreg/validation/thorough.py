@@ -66,6 +66,11 @@ def fitted_for_probes(
         yield kernel.fit(space_for(domain, like, seed + 1).cloud(48, 2.0)), like
 
 
+def form_for_large_fits(kernel: Kernel) -> Kernel:
+    fitted, like = next(fitted_for_probes(kernel, None, (3,), seed=0))
+    return fitted.for_pairs(10**12, fitted.prepare(space_for(fitted.domain, like).cloud(32)))
+
+
 def _search(kernel: Kernel, X: Samples | None, seed: int, widths: tuple[int, ...], budget: Budget) -> Search:
     search = Search()
     for fitted, like in fitted_for_probes(kernel, X, widths, seed):

@@ -15,11 +15,11 @@ from kernelreg.validation.probes.space import Space
 # The least error, as a share of the largest value, that is put down to rounding: for a kernel shown to
 # work in float64, for one that may work in float32, and on data or values known to be float32.
 DOUBLE, SINGLE, COARSE = 1e-11, 5e-7, 1e-5
-# Samples are scaled by multiples of this to measure noise: enough to redo every float32 rounding, and so
-# little that the kernel's true change is a polynomial of low degree.
-NUDGE = 1.2345e-6
+# Samples are shrunk by these shares to measure noise: enough to redo every float32 rounding, and so little
+# that the true change is a polynomial of low degree. Even steps could repeat a rounding error.
+NUDGES = 1e-6 * np.sqrt([0, 2, 5, 11, 23, 37, 53, 71, 97, 127, 157, 191, 223])
 # A fault must be this many times the largest noise seen.
-SAFETY = 10
+SAFETY = 30
 
 Compute = Callable[[Samples], Array]
 
@@ -47,9 +47,9 @@ class Trial:
             )
         return values.astype(np.float64)
 
-    def gram(self, X: Samples) -> Array:
+    def gram(self, X: Samples, Y: Samples | None = None) -> Array:
         rows = self.kernel.prepare(X)
-        return self.block(rows, rows)
+        return self.block(rows, rows if Y is None else self.kernel.prepare(Y))
 
     def half_gram(self, X: Samples) -> Array:
         """The Gram matrix from one triangle, at half the cost."""
@@ -58,13 +58,8 @@ class Trial:
             K[i, i:] = K[i:, i] = self.block(rows[i : i + 1], rows[i:])[0]
         return K
 
-    def peek(self, X: Samples, compute: Compute | None = None) -> Array | None:
-        """The Gram matrix if it exists and is finite. Whether a failure is a fault is judged elsewhere."""
-        try:
-            K = (compute or self.gram)(X)
-        except Exception:
-            return None
-        return K if np.isfinite(K).all() else None
+    def peek(self, X: Samples, Y: Samples | None = None) -> Array | None:
+        return if_finite(self.gram, X, Y)
 
     def can_map(self, X: Samples) -> bool:
         return self.kernel.covering(X).feature_count(X) <= self.longest_map
@@ -92,12 +87,11 @@ class Trial:
             self.least_error, usual_size, exact = self._precision
             if exact:
                 return slack
-            if self.least_error > DOUBLE:
-                # Values that are small because large terms cancelled keep the error of those terms.
-                slack = max(slack, self.least_error * max(top, usual_size))
+            # Values that are small because large terms cancelled keep the error of those terms.
+            slack = max(slack, self.least_error * max(top, usual_size))
         for compute in (self.gram, *others):
             if gap > slack:
-                slack = max(slack, SAFETY * self._noise(X, compute))
+                slack = max(slack, SAFETY * self._noise(X, compute, top))
         return slack
 
     def nudged(self, X: Samples, factor: float) -> Samples | None:
@@ -111,20 +105,25 @@ class Trial:
         return X * factor if numeric and not isinstance(domain, RowNumbers) else None
 
     def _series(self, X: Samples, compute: Compute, length: int) -> Array | None:
-        """The matrices of samples nudged further and further."""
+        """The matrices of the samples, and of the samples nudged further and further."""
         found = []
-        for step in range(1, length + 1):
-            nudged = self.nudged(X, 1 - step * NUDGE)
-            K = None if nudged is None else self.peek(nudged, compute)
+        for nudge in NUDGES[:length]:
+            nudged = self.nudged(X, 1 - nudge)
+            K = None if nudged is None else if_finite(compute, nudged)
             if K is None:
                 return None
             found.append(K)
         return np.array(found)
 
-    def _noise(self, X: Samples, compute: Compute) -> float:
-        """Third differences remove the true change, and leave √20 times the noise."""
-        series = self._series(X, compute, 4 if count(X) > 6 else 12)
-        return 0.0 if series is None else float(np.abs(np.diff(series, 3, axis=0)).max() / 20**0.5)
+    def _noise(self, X: Samples, compute: Compute, top: float) -> float:
+        series = self._series(X, compute, 5 if count(X) > 6 else len(NUDGES))
+        if series is None:
+            return 0.0
+        noise = float(_residuals(series, NUDGES, degree=2).max())
+        if self.least_error == DOUBLE and noise > COARSE * top:
+            # Too much for float64: the kernel may jump at exactly these samples, which is not rounding.
+            return float(_residuals(series[1:], NUDGES[1:], degree=2).max())
+        return noise
 
     @cached_property
     def _precision(self) -> tuple[float, float, bool]:
@@ -139,16 +138,32 @@ class Trial:
             if series is not None and (top := np.abs(series).max()):
                 usual_size = float(top) if exponent <= 0 else usual_size
                 responsive |= bool(np.median(np.abs(series[1] - series[0])) > 0)
-                noisy |= bool(np.median(np.abs(np.diff(series, 6, axis=0))) > 1e-8 * top)
+                noisy |= bool(np.median(_residuals(series, NUDGES, degree=4)) > 3e-10 * top)
                 seen.append(series.ravel())
         values = np.unique(np.concatenate(seen))
         values = values[(np.abs(values) < 1e4) & (values != values.round())]
-        if len(values) > 8 and np.array_equal(values, values.round(9)) and not _is_single(values):
+        if len(values) > 8 and np.array_equal(values, values.round(9)) and not is_single(values):
             return DOUBLE, usual_size, True
-        return DOUBLE if responsive and not noisy and not _is_single(values) else SINGLE, usual_size, False
+        return DOUBLE if responsive and not noisy and not is_single(values) else SINGLE, usual_size, False
 
 
-def _is_single(values: Array) -> bool:
+def if_finite(compute: Callable[..., Array], *samples: Samples) -> Array | None:
+    """A matrix if it exists and is finite. Whether a failure is a fault is judged elsewhere."""
+    try:
+        K = compute(*samples)
+    except Exception:
+        return None
+    return K if np.isfinite(K).all() else None
+
+
+def _residuals(series: Array, nudges: Array, degree: int) -> Array:
+    """What a polynomial in the nudge leaves unexplained in each entry."""
+    basis = np.linalg.qr(np.vander(1e6 * nudges[: len(series)], degree + 1))[0]
+    change = (series - series[0]).reshape(len(series), -1)
+    return np.asarray(np.abs(change - basis @ (basis.T @ change)))
+
+
+def is_single(values: Array) -> bool:
     return bool(len(values)) and np.array_equal(values, values.astype(np.float32))
 
 
@@ -156,4 +171,4 @@ def _error_of_values(K: Array) -> float:
     """For samples that cannot be nudged, the values themselves are the only evidence."""
     if np.array_equal(K, K.round()) and np.abs(K).max() < 2**20:
         return DOUBLE
-    return COARSE if _is_single(K) else SINGLE
+    return COARSE if is_single(K) else SINGLE

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kernelreg.core.samples import Array, Samples
 
-# The kernel's Gram matrix on some samples, or None where it fails.
-Peek = Callable[[Samples], Array | None]
+
+class Peek(Protocol):
+    def __call__(self, X: Samples, Y: Samples | None = None) -> Array | None:
+        """The kernel's values between X and Y (by default, X), or None where it fails."""
 
 
 class Probe(NamedTuple):
@@ -60,21 +62,34 @@ class Space:
         """Plainer versions of these samples, the boldest first."""
         return iter(())
 
+    def far_copy(self, X: Samples) -> Samples | None:
+        """X with a distant copy of itself. Opposite signs on the two make any vector sum to zero."""
+        return None
+
     def find_length(self, peek: Peek, pair: Callable[[float], Samples]) -> float:
-        """The scale at which the Gram matrix of a pair of samples has changed its shape by half."""
-        exponents, shapes = [], []
-        for exponent in np.arange(-7, 7.1, 0.5):
-            K = peek(pair(10**exponent))
-            if K is not None and K.any():
-                exponents.append(exponent)
-                shapes.append(K.ravel() / np.abs(K).max())
-                # Past a whole change of shape, a periodic kernel would only go round again.
-                if np.abs(shapes[-1] - shapes[0]).max() > 0.9:
-                    break
-        if len(shapes) > 1:
-            change = np.append(0, np.abs(np.diff(shapes, axis=0)).max(axis=1).cumsum())
-            if change[-1] > 0.01:
-                self.length = float(10 ** np.interp(min(change[-1], 1) / 2, change, exponents))
+        """The scale at which the Gram matrix of a pair of samples is half-way through a change of shape."""
+        grams = {exponent: peek(pair(10**exponent)) for exponent in np.arange(-7, 7.1, 0.5)}
+        shapes = {
+            exponent: K.ravel() / np.abs(K).max()
+            for exponent, K in grams.items()
+            if K is not None and K.any()
+        }
+        if len(shapes) < 2:
+            return self.length
+        exponents = np.array(list(shapes))
+        change = np.abs(np.diff(list(shapes.values()), axis=0)).max(axis=1)
+        runs = [
+            run
+            for run in np.split(np.arange(len(change)), np.flatnonzero(change < 0.01))
+            if change[run].sum() > 0.02
+        ]
+        if runs:
+            # Far from 1, a change of shape may be rounding's.
+            run = min(runs, key=lambda run: np.abs(exponents[run]).min())
+            total = np.append(0, change[run].cumsum())
+            self.length = float(
+                10 ** np.interp(min(total[-1], 1) / 2, total, exponents[run[0] : run[-1] + 2])
+            )
         return self.length
 
 

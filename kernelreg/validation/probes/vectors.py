@@ -7,6 +7,7 @@ import numpy as np
 
 from kernelreg.core.domains import Vectors
 from kernelreg.core.samples import Array, Samples, dense, frozen, is_sparse
+from kernelreg.validation.probes.lattices import Shape, grid, layout, scan
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
 # Probes are drawn in at most this many dimensions, and repeated across any further columns.
@@ -15,11 +16,10 @@ MOST_DIMENSIONS = 32
 MOST_FILLED = 256
 # The most points spent on showing that a small negative value at long range adds up.
 LONGEST_LINE = 512
-
-
-@lru_cache(maxsize=64)
-def grid(side: int, dimensions: int) -> Array:
-    return frozen(np.indices((side,) * dimensions, dtype=float).reshape(dimensions, -1).T)
+LARGE_LATTICES = [
+    *(Shape(256, 1), Shape(18, 2), Shape(7, 3), Shape(4, 4), Shape(3, 5), Shape(2, 8)),
+    *(Shape(25, 2, checkered=True), Shape(9, 3, checkered=True), Shape(5, 4, checkered=True)),
+]
 
 
 @lru_cache(maxsize=64)
@@ -39,7 +39,8 @@ class VectorSpace(Space):
         self.weight = max(1.0, self.filled / 400)
         self.scalable = domain.name != "binary"
         self.unbounded = set(self.kinds) <= {"real", "nonnegative"}
-        # Otherwise each lattice is left to the narrowest width that holds it.
+        self.stationary = False
+        self.axes = np.arange(self.dimensions)
         self.only_width = domain.min_width > 1 or like.shape[0] > 0
 
     @property
@@ -94,14 +95,15 @@ class VectorSpace(Space):
         return self.place(scale * self.normal(n))
 
     def lattice(self, side: int, dimensions: int, step: float, centred: bool = False) -> Samples:
-        """A cubic lattice along some of the axes."""
+        """A cubic lattice along some of the axes, which differ from call to call."""
+        self.axes = self.rng.permutation(self.dimensions)
         return self.along_axes(
             step * (grid(side, min(dimensions, self.dimensions)) - centred * (side // 2) * self.signed)
         )
 
     def along_axes(self, coordinates: Array) -> Samples:
         points = np.zeros((len(coordinates), self.dimensions))
-        points[:, self.rng.permutation(self.dimensions)[: coordinates.shape[1]]] = coordinates
+        points[:, self.axes[: coordinates.shape[1]]] = coordinates
         return self.place(points)
 
     def line(self, positions: Array) -> Samples:
@@ -137,7 +139,7 @@ class VectorSpace(Space):
             yield Probe(self.place(scale * self.edges()), careful=True, extreme=scale != 1)
             yield Probe(self.twins(scale), extreme=scale != 1)
         yield from self.every_scale(length)
-        for samples in self.crowds(length):
+        for samples in self.crowds(length, peek):
             yield Probe(samples, extreme=True)
 
     def likeliest(self, length: float, peek: Peek) -> Iterator[Samples]:
@@ -153,8 +155,8 @@ class VectorSpace(Space):
         K = peek(self.line(far[:4]))
         if K is not None and 0 < K[0, 0] < -K[0, 1:].max() * (LONGEST_LINE - 2):
             yield self.line(far[: int(K[0, 0] / -K[0, 1:].max()) + 3])
-        if self.dimensions > 1:
-            yield self.lattice(7, 2, 1.4 * length)
+        self.stationary = self.is_stationary(peek)
+        yield from self.scanned(peek, [Shape(8, 2), Shape(4, 3)], np.geomspace(0.5, 2.2, 10))
         for factor in (0.03, 0.15, 0.4, 2.5):
             yield self.lattice(24, 1, factor * length, centred=True)
         yield self.cloud(32, length)
@@ -178,32 +180,51 @@ class VectorSpace(Space):
             sizes = 10 ** self.rng.uniform(-2, 1, (24, self.dimensions)) * (self.normal(24) > -0.1)
             yield Probe(self.place(length * sizes * np.sign(self.normal(24))), extreme=True)
 
-    def crowds(self, length: float) -> Iterator[Samples]:
+    def crowds(self, length: float, peek: Peek) -> Iterator[Samples]:
         """Large, regular sets, which alone can show a weak negative part of the spectrum."""
-        if self.dimensions == 1 or self.only_width:
-            for factor in np.geomspace(0.05, 3, 16):
-                yield self.lattice(48, 1, factor * length, centred=True)
-            for factor in (0.2, 0.7):
-                yield self.lattice(160, 1, factor * length, centred=True)
-        if self.dimensions == 2 or (self.dimensions > 2 and self.only_width):
-            for factor in np.geomspace(0.2, 3, 12):
-                yield self.lattice(8, 2, factor * length, centred=True)
-            for factor in (0.45, 0.8, 1.3):
-                yield self.lattice(13, 2, factor * length, centred=True)
-        if self.dimensions == 3 or (self.dimensions > 3 and self.only_width):
-            for factor in (0.3, 0.6, 1.0, 1.5):
-                yield self.lattice(5, 3, factor * length, centred=True)
+        shapes = [shape for shape in LARGE_LATTICES if self.suits(shape.dimensions)]
+        yield from self.scanned(peek, shapes, np.geomspace(0.1, 4, 36))
+        if self.suits(1):
+            for factor in np.geomspace(0.05, 3, 10):
+                yield self.lattice(40, 1, factor * length, centred=True)
+        if not self.stationary:
+            for side, dimensions in ((128, 1), (10, 2), (5, 3), (3, 4), (2, 7)):
+                for factor in (0.2, 0.5, 1.2) * self.suits(dimensions):
+                    yield self.lattice(side, dimensions, factor * length, centred=True)
         if self.dimensions > 3:
+            star = np.eye(self.dimensions)
             for factor in (0.1, 0.3, 0.6, 1.0, 1.5):
-                yield self.lattice(3, 4, factor * length, centred=True)
-                yield self.lattice(2, 6, factor * length)
-                star = np.eye(self.dimensions)
                 yield self.place(factor * length * np.vstack([0 * star[0], star, -star]))
-        if self.dimensions > 6:
-            for factor in (0.4, 0.9):
-                yield self.lattice(2, 8 if factor > 0.5 else 7, factor * length)
         for factor in (0.3, 1.0, 3.0):
-            yield self.cloud(64, factor * length)
+            yield self.cloud(48, factor * length)
+
+    def suits(self, dimensions: int) -> bool:
+        """Where several widths are tried, each lattice is left to those that just hold it."""
+        return dimensions <= self.dimensions and (self.only_width or dimensions > 0.6 * self.dimensions)
+
+    def is_stationary(self, peek: Peek) -> bool:
+        shape = Shape(3, 2) if self.dimensions > 1 else Shape(4, 1)
+        points, offsets = layout(shape)
+        K = peek(self.along_axes(0.37 * self.length * points))
+        return K is not None and bool(np.abs(K - K[0][offsets]).max() <= 1e-5 * np.abs(K).max())
+
+    def scanned(self, peek: Peek, shapes: list[Shape], factors: Array) -> Iterator[Samples]:
+        def first_row(coordinates: Array) -> Array | None:
+            X = self.along_axes(coordinates)
+            row = peek(X[:1], X)
+            return None if row is None else row[0]
+
+        for shape in shapes:
+            if self.stationary and shape.dimensions <= self.dimensions:
+                steps = self.length * factors
+                steps = steps if self.unbounded else steps[steps * (shape.side - 1) <= 1]
+                if (best := scan(shape, steps, first_row)) is not None:
+                    yield self.along_axes(best)
+
+    def far_copy(self, X: Samples) -> Samples | None:
+        if not self.unbounded or self.sparse:
+            return None
+        return np.vstack([X, X + 1e3 * max(self.length, np.abs(X).max()), 0 * X[:1]])
 
     def bit_patterns(self) -> Iterator[Probe]:
         for bits in range(3, 9):

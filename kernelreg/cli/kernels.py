@@ -1,0 +1,95 @@
+"""kernelreg list and kernelreg show."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kernelreg.cli.terminal import columns, one_line, say, say_json
+
+if TYPE_CHECKING:
+    from kernelreg.core.kernel import Kernel
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def list_command(as_json: AsJson = False) -> None:
+    """List the kernels, built in and from plugins, and any plugin that is broken."""
+    from kernelreg.registry import catalogue
+    from kernelreg.registry.plugins import installed
+
+    kernels: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "aliases": list(kernel.aliases),
+            "domain": str(kernel.domain),
+            "feature_map": kernel.has_features,
+            "distribution": plugin.distribution,
+            "summary": kernel.description.partition("\n")[0],
+        }
+        for name, (kernel, plugin) in catalogue().items()
+    ]
+    broken = [
+        {"plugin": p.name, "distribution": p.distribution, "error": p.error} for p in installed() if p.error
+    ]
+    if as_json:
+        say_json({"kernels": kernels, "broken": broken})
+        return
+    rows = [(k["name"], k["domain"], k["distribution"], k["summary"]) for k in kernels]
+    say(columns([("KERNEL", "DOMAIN", "FROM", "SUMMARY"), *rows]))
+    for plugin in broken:
+        say(one_line("The plugin {plugin} of {distribution} is broken: {error}".format(**plugin)), "red")
+
+
+def show(
+    spec: Annotated[str, typer.Argument(metavar="KERNEL", help="A name, a spec or FILE.py:NAME.")],
+) -> None:
+    """Show a kernel's formula, domain and parameters, and how it runs.
+
+    \b
+    Examples:
+      kernelreg show matern
+      kernelreg show "rbf(gamma=0.5) + 0.3*linear"
+    """
+    from kernelreg.registry.source import resolve
+
+    kernel = resolve(spec)
+    say(f"{kernel!r}\n\n{kernel.description or 'No description.'}\n")
+    feature_map = "approximate" if kernel.approximate_map else "exact"
+    facts = [
+        ("Domain:", kernel.domain.details),
+        ("Feature map:", feature_map if kernel.has_features else "none"),
+        ("Runs as:", _runs_as(kernel)),
+    ]
+    say(columns(facts + [("Also called:", ", ".join(kernel.aliases))] * bool(kernel.aliases)))
+    if kernel.declarations:
+        say(
+            "\n" + columns([("PARAMETER", "VALUE", "RANGE"), *(_parameter(kernel, n) for n in kernel.params)])
+        )
+
+
+def _parameter(kernel: "Kernel", name: str) -> tuple[str, str, str]:
+    from kernelreg.core.literals import literal
+
+    value, declared = kernel.params[name], kernel.declarations[name]
+    if declared.from_data and name not in kernel.given:
+        return name, "fitted to the data", declared.allowed
+    return (
+        name,
+        f"array of shape {value.shape}" if hasattr(value, "shape") else literal(value),
+        declared.allowed,
+    )
+
+
+def _runs_as(kernel: "Kernel") -> str:
+    from kernelreg.core.errors import InputError
+    from kernelreg.registry.plugins import contained
+    from kernelreg.validation.thorough import form_for_large_fits
+
+    try:
+        return (
+            kernel.runs_as
+            if kernel.vectorised
+            else str(contained(lambda: form_for_large_fits(kernel).runs_as))
+        )
+    except InputError as error:
+        return f"{kernel.runs_as} (it could not be tried: {error})"
