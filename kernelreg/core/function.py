@@ -73,8 +73,8 @@ class FunctionKernel(Kernel):
     def vectorised(self) -> bool:
         return self.batched
 
-    def _scalar(self) -> tuple[Any, dict[str, Any]]:
-        return self.func, self.arguments
+    def _scalar(self) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+        return getattr(self.func, "py_func", self.func), (), self.arguments  # it may be jitted already
 
     @property
     def has_features(self) -> bool:

@@ -114,7 +114,7 @@ class Kernel:
         """The same kernel in the form that computes about this many values soonest, on rows like these."""
         if self.vectorised:
             return self
-        from kernelreg.core.scalar import fastest_form
+        from kernelreg.core.scalar.choice import fastest_form
 
         return fastest_form(self, pairs, sample)
 
@@ -123,10 +123,9 @@ class Kernel:
         """How values are computed, in words."""
         return "vectorised blocks" if self.vectorised else "Python, a pair at a time"
 
-    def _scalar(self) -> tuple[Any, dict[str, Any]]:
-        """The Python function of two prepared samples, and its other arguments by name."""
-        call = type(self).__call__
-        return call, {call.__code__.co_varnames[0]: self}
+    def _scalar(self) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+        """func, leading and keywords, such that func(*leading, a, b, **keywords) is k on prepared rows."""
+        return type(self).__call__, (self,), {}
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         """The matrix of k(x, y) over the samples of X and Y (by default, X)."""

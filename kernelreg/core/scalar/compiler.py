@@ -2,14 +2,13 @@
 
 import inspect
 import re
-import sys
 import threading
 import warnings
 from collections import namedtuple
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -17,29 +16,23 @@ import numpy as np
 
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.samples import Array
+from kernelreg.core.scalar.rebinding import is_helper, is_library, names_in, rebound
 
 # numba checks no index unless asked, and by default holds the GIL.
 _njit = partial(numba.njit, nogil=True, boundscheck=True, error_model="numpy", no_cfunc_wrapper=True)
 _warnings_lock = threading.RLock()
-LIBRARIES = {"numpy", "scipy", "sklearn", "pandas", "numba", *sys.stdlib_module_names}
 
 
-def pair_loop(func: Any, arguments: Mapping[str, Any]) -> Callable[..., Array]:
-    """`func` over all pairs of rows. Parameters are passed at run time, so new values compile nothing."""
-    func = getattr(func, "py_func", func)
-    if not isinstance(func, FunctionType):
+def pair_loop(func: Any, leading: tuple[Any, ...], keywords: Mapping[str, Any]) -> Callable[..., Array]:
+    """func(*leading, x, y, **keywords) over all pairs of rows. Other arguments need no new compiling."""
+    if not is_helper(func):
         raise TypeError("it is not a plain function")
-    before: list[Any] = []
-    after: list[Any] = []
-    samples = 0
-    for name, parameter in inspect.signature(func, follow_wrapped=False).parameters.items():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            raise TypeError(f"it takes {parameter}")
-        if name not in arguments and samples < 2:
-            samples += 1
-        else:
-            (after if samples else before).append(_argument(arguments.get(name, parameter.default)))
-    return partial(_run, _loop(_Frozen(func)), tuple(before), tuple(after))
+    call = inspect.signature(func, follow_wrapped=False).bind(*leading, None, None, **keywords)
+    call.apply_defaults()
+    if func.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+        raise TypeError("it takes *args or **kwargs")
+    values = tuple(map(_argument, call.arguments.values()))
+    return partial(_run, _loop(_Frozen(func)), values[: len(leading)], values[len(leading) + 2 :])
 
 
 def _argument(value: Any) -> Any:
@@ -74,20 +67,6 @@ class _Frozen:
         return isinstance(other, _Frozen) and bool(self.key == other.key)
 
 
-def _names(code: CodeType) -> tuple[str, ...]:
-    inner = (name for const in code.co_consts if isinstance(const, CodeType) for name in _names(const))
-    return (*code.co_names, *inner)
-
-
-def _is_helper(value: Any) -> bool:
-    """A Python function of the user's, as opposed to one that numba either knows or never will."""
-    return isinstance(value, FunctionType) and not _is_library(value.__module__ or "")
-
-
-def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in LIBRARIES
-
-
 def _defaults(func: FunctionType) -> tuple[Any, ...]:
     code = func.__code__
     keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
@@ -95,14 +74,17 @@ def _defaults(func: FunctionType) -> tuple[Any, ...]:
 
 
 def _snapshot(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
-    if _is_helper(value):
+    if is_helper(value):
         if value in seen:
             return value.__code__
         seen.add(value)
-        names = _names(value.__code__)
-        read = [value.__globals__.get(name) for name in names], [c.cell_contents for c in value.__closure__ or ()]
+        names = names_in(value.__code__)
+        read = (
+            [value.__globals__.get(name) for name in names],
+            [c.cell_contents for c in value.__closure__ or ()],
+        )
         return value.__code__, _snapshot((*read[0], *read[1], *_defaults(value)), names, seen)
-    if isinstance(value, ModuleType) and not _is_library(value.__name__):
+    if isinstance(value, ModuleType) and not is_library(value.__name__):
         if (value, names) in seen:
             return value
         seen.add((value, names))
@@ -114,23 +96,23 @@ def _snapshot(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
     return type(value), value if isinstance(value, Hashable) else id(value)
 
 
-def _compiled(func: Any, callers: tuple[Any, ...] = ()) -> Any:
-    """A jitted copy of a function and of the helpers that it calls. The originals are left as they are."""
-    if not _is_helper(func) or func in callers:
-        return func
-    code, inside = func.__code__, (*callers, func)
-    scope = {n: _compiled(func.__globals__[n], inside) for n in _names(code) if n in func.__globals__}
-    cells = tuple(CellType(_compiled(cell.cell_contents, inside)) for cell in func.__closure__ or ())
+def _jitted(value: Any) -> Any:
+    if not is_helper(value):
+        return value
     # numba takes keyword-only arguments only as ordinary ones.
-    plain = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
-    return _njit(FunctionType(plain, func.__globals__ | scope, func.__name__, _defaults(func), cells), forceinline=True)
+    code, defaults = value.__code__, _defaults(value)
+    value.__code__ = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    value.__defaults__, value.__kwdefaults__ = defaults, None
+    return _njit(value, forceinline=True)
 
 
 @lru_cache(maxsize=64)
 def _loop(frozen: _Frozen) -> Any:
-    func = _compiled(frozen.func)
+    func = rebound(frozen.func, _jitted)
 
-    def loop(before: Any, after: Any, a: Array, a_starts: Array, b: Array, b_starts: Array, out: Array) -> None:
+    def loop(
+        before: Any, after: Any, a: Array, a_starts: Array, b: Array, b_starts: Array, out: Array
+    ) -> None:
         for i in range(out.shape[0]):
             x = a[a_starts[i] : a_starts[i + 1]]
             for j in range(out.shape[1]):
