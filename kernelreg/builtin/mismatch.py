@@ -21,7 +21,7 @@ class Mismatch(Counting):
     `alphabet` is the training data's letters unless set (ACGT until fitted). k-mers with others are skipped.
     """
 
-    domain = "string"
+    domain: Any = "string"
     k: int = integer(5, high=32)
     m: int = integer(1, low=0, high=2)
     alphabet: str = ""

@@ -14,7 +14,7 @@ PACKED_WIDTH = 2**14
 
 def overlap_ratio(shared: Array, a_sizes: Array, b_sizes: Array) -> Array:
     """Intersection over union, and 1 where both are empty."""
-    union = np.add.outer(a_sizes, b_sizes)
+    union = np.add.outer(a_sizes, b_sizes, dtype=np.float64)
     union -= shared
     empty = np.ix_(a_sizes == 0, b_sizes == 0)
     union[empty] = 1

@@ -22,7 +22,7 @@ class Subsequence(Kernel):
     For short text and sequences with insertions. Where lengths differ, use normalized(subsequence).
     """
 
-    domain = "string"
+    domain: Any = "string"
     k: int = integer(3, high=20)
     decay: float = positive(0.5, high=1)
 

@@ -41,7 +41,7 @@ class On(Wrapper):
     def domain(self) -> Domain:
         inner, width = self.inner.domain, len(self._columns)
         if isinstance(inner, Undeclared):
-            return inner  # type: ignore[no-any-return]
+            return inner
         if not isinstance(inner, Vectors):
             raise InputError(f"on(...) takes a kernel on vectors, but {self.inner!r} is on {inner} data.")
         if width < inner.min_width or inner.dim not in (None, width):
@@ -59,15 +59,14 @@ class On(Wrapper):
         return fused(super().for_pairs(pairs, sample))
 
     def with_column_names(self, names: Sequence[str]) -> Self:
-        places: dict[str, list[int]] = {}
+        places: dict[Any, list[int]] = {}
         for position, name in enumerate(names):
-            places.setdefault(name, []).append(position)
+            places.setdefault(str(name), []).append(position)
         for name in self._names:
             if name not in places:
                 raise InputError(f"The data has no column {name!r}.{suggestion(name, map(str, names))}")
-            if len(places[name]) > 1:
-                raise InputError(f"The data has {len(places[name])} columns named {name!r}.")
-        columns = [places[column][0] if isinstance(column, str) else column for column in self._columns]
+        # A name that repeats, as that of a one-hot column does, means all its positions.
+        columns = [position for column in self._columns for position in places.get(column, [column])]
         if max(columns) >= len(names):
             raise InputError(f"The kernel asks for column {max(columns)} of {len(names)}.")
         return type(self)(self.inner.with_column_names([names[column] for column in columns]), columns)

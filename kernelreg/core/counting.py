@@ -42,7 +42,7 @@ class Counting(Embedding):
 
 
 def _distinct(codes: Array) -> Array:
-    ordered = np.sort(codes)  # several times faster than np.unique
+    ordered: Array = np.sort(codes)  # several times faster than np.unique
     return ordered[np.diff(ordered, prepend=-1) != 0]
 
 

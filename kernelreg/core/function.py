@@ -47,7 +47,7 @@ class FunctionKernel(Kernel):
     def __call__(self, x: Any, y: Any) -> Any:
         if self.batched:
             return super().__call__(x, y)
-        x, y = self.domain.sample(x), self.domain.sample(y)
+        x, y = self._pair(x, y)
         if self.preparer:
             x, y = map(self._bound(self.preparer), (x, y))
         return self._bound(self.func)(x, y)
@@ -98,10 +98,14 @@ class FunctionKernel(Kernel):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # As a decorator, this kernel took over the name by which pickle would look for the function.
-        module = sys.modules.get(getattr(self.func, "__module__", ""))
-        holder = getattr(module, getattr(self.func, "__qualname__", ""), None)
+        # It is reached through the kernel instead, as are lambdas that were given to the decorator.
+        module, name = getattr(self.func, "__module__", ""), getattr(self.func, "__qualname__", "")
+        holder = getattr(sys.modules.get(module), name, None)
         if isinstance(holder, FunctionKernel) and holder.func is self.func:
-            self.func.__qualname__ += ".func"
+            for field in ("func", "mapper", "preparer"):
+                func = getattr(holder, field)
+                if field == "func" or getattr(func, "__name__", "") == "<lambda>":
+                    func.__module__, func.__qualname__ = module, f"{name}.{field}"
         return super().__reduce_ex__(protocol)
 
 

@@ -74,11 +74,20 @@ class Kernel:
     def __call__(self, x: Any, y: Any) -> float:
         if type(self).block is Kernel.block:
             raise KernelregError(f"{type(self).__name__} must define __call__(x, y) or block(A, B).")
-        return float(self.block(self._prepare_one(x), self._prepare_one(y))[0, 0])
+        A, B = (
+            self.prepare(s[None] if isinstance(self.domain, Vectors) else objects([s]))
+            for s in self._pair(x, y)
+        )
+        return float(self.block(A, B)[0, 0])
 
-    def _prepare_one(self, x: Any) -> Prepared:
-        x = self.domain.sample(x)
-        return self.prepare(x[None] if isinstance(self.domain, Vectors) else objects([x]))
+    def _pair(self, x: Any, y: Any) -> tuple[Any, Any]:
+        try:
+            x, y = self.domain.sample(x), self.domain.sample(y)
+        except InputError as error:
+            raise InputError(f"An argument of {self.name}: {error}") from None
+        if isinstance(self.domain, Vectors) and len(x) != len(y):
+            raise InputError(f"x has {len(x)} columns, but y has {len(y)}.")
+        return x, y
 
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
         """This kernel with its data-dependent values fixed. Those already fixed stay as they are."""
@@ -298,7 +307,7 @@ class Kernel:
     def __repr__(self) -> str:
         """The spec. Arrays are left out, as are values that are still to be fitted."""
         shown = [
-            f"{name}={literal(value)}"
+            f"{name}={literal(value, self.declarations[name].kind)}"
             for name, value in self.params.items()
             if not isinstance(value, np.ndarray)
             and (name in self._given or (is_literal(value) and not self.declarations[name].from_data))

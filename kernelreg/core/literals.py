@@ -13,9 +13,9 @@ def is_literal(value: Any) -> bool:
     return value is None or type(value) in (bool, int, float, str)
 
 
-def literal(value: Any) -> str:
-    """A value as a spec writes it, with every digit."""
-    return repr(value).removesuffix(".0") if isinstance(value, float) else repr(value)
+def literal(value: Any, kind: type = float) -> str:
+    """A parameter's value with every digit. One that is declared a float needs no ".0"."""
+    return repr(value).removesuffix(".0") if kind is float and repr(value) != "-0.0" else repr(value)
 
 
 def written_name(name: str) -> str:

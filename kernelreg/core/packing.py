@@ -41,7 +41,7 @@ def unpack(arrays: Mapping[str, Array]) -> Samples:
             return arrays["dense"]
         if "json" in arrays:
             reader = _Reader(arrays["bytes"].tobytes())
-            return objects(reader.decode(["list", *json.loads(arrays["json"].tobytes())]))
+            return objects(reader.decode(["list"] + json.loads(arrays["json"].tobytes())))  # noqa: RUF005
         return _csr(arrays)
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise InputError(f"The stored samples are damaged ({type(error).__name__}: {error}).") from None

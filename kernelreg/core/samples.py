@@ -37,7 +37,7 @@ def each(X: Samples) -> Iterator[Any]:
     """The samples one by one, as a scalar kernel takes them."""
     if is_sparse(X):
         return (X[i : i + 1].toarray()[0] for i in range(count(X)))
-    return iter(X)
+    return (x for x in X)
 
 
 def frozen(values: Any) -> Array:

@@ -29,7 +29,7 @@ def parse(spec: str, lookup: Lookup) -> Kernel:
             f"The spec is too long: it has {len(spec):,} characters, and the limit is {MAX_LENGTH:,}."
         )
     spec = spec.strip()
-    if re.fullmatch(r"[^\W\d][\w.:-]*", spec) and spec not in OPERATIONS:
+    if re.fullmatch(r"[^\W\d]([\w-]|\.(?!__))*", spec) and spec not in OPERATIONS:
         return lookup(spec)
     try:
         tree = ast.parse(spec, mode="eval").body
@@ -102,7 +102,7 @@ class _Reader:
         kind, nodes = type(node.op), [node.right]
         if kind not in OPERATORS:
             raise self.refusal(node, "allowed: only +, * and ** keep a kernel valid")
-        first = node.left
+        first: Any = node.left
         while isinstance(first, ast.BinOp) and type(first.op) is kind:
             first, nodes = first.left, [first.right, *nodes]
             if len(nodes) > MAX_KERNELS:

@@ -22,7 +22,7 @@ STEP = 16
 @jit
 def _two_to(exponent: int) -> float:
     """For exponents up to 0. Below −500, where the result no longer counts, it stays clear of underflow."""
-    return np.int64((max(exponent, -500) + 1023) << 52).view(np.float64)  # type: ignore[return-value]
+    return np.int64((max(exponent, -500) + 1023) << 52).view(np.float64)
 
 
 @jit

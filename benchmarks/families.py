@@ -1,0 +1,206 @@
+"""Fit plus predict for each family of kernels, beside the usual way: a library's Gram matrix into sklearn's SVC.
+
+    python benchmarks/families.py DATA_FOLDER [CASE ...]
+
+The folder holds splice.tsv, sms_spam.tsv, solubility.tsv, GunPoint/, MUTAG/, satimage.npz and magic.npz.
+A case is skipped if its file or its peer (rdkit, tslearn, grakel, strkernels) is missing. Each time is the best
+of a few runs, so compiling is left out, except in the case `scalar`, which times a first fit.
+"""
+
+import argparse
+import csv
+import math
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn import svm
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.metrics import pairwise
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import normalize, scale
+
+import kernelreg
+
+split = partial(train_test_split, test_size=0.2, random_state=0)
+
+
+def column_pair(path, rows=None):
+    """The second column of a TSV file as samples, and the first as labels."""
+    with path.open(encoding="utf-8", newline="") as file:
+        table = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]
+    chosen = np.random.default_rng(0).permutation(len(table))[:rows]
+    return [table[i][1] for i in chosen], [table[i][0] for i in chosen]
+
+
+def pairwise_grams(gram):
+    return lambda train, test: (gram(train, train), gram(test, train))
+
+
+# A case returns our kernel, the split data, and the peer: a function from the samples to the two Gram matrices.
+
+
+def counted(folder, file, spec, unit=False, **vectorizer):
+    def peer(train, test):
+        counts = CountVectorizer(dtype=float, **vectorizer).fit_transform([*train, *test])
+        counts = normalize(counts) if unit else counts
+        counts = counts.toarray() if counts.shape[1] < 5000 else counts  # whichever is quicker
+        return pairwise_grams(pairwise.linear_kernel)(counts[: len(train)], counts[len(train) :])
+
+    return spec, split(*column_pair(folder / file)), peer
+
+
+def subsequence(folder):
+    from strkernels import SubsequenceStringKernel
+
+    gram = SubsequenceStringKernel(maxlen=3, ssk_lambda=0.5)  # it sums the lengths up to maxlen
+    spec = "normalized(subsequence(k=1) + subsequence(k=2) + subsequence(k=3))"
+    texts, labels = column_pair(folder / "splice.tsv", rows=400)
+    return spec, split(np.array(texts), labels), pairwise_grams(gram)
+
+
+def tanimoto(folder):
+    from rdkit import Chem, DataStructs
+    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
+
+    smiles, labels = column_pair(folder / "solubility.tsv")
+    molecules, morgan = [Chem.MolFromSmiles(text) for text in smiles], GetMorganGenerator(radius=2)
+    # Each side starts from fingerprints in its own form.
+    train, test = split([morgan.GetFingerprint(m) for m in molecules])
+    data = split(np.array([morgan.GetFingerprintAsNumPy(m) for m in molecules]), labels)
+    grams = pairwise_grams(lambda A, B: np.array([DataStructs.BulkTanimotoSimilarity(a, B) for a in A]))
+    return "tanimoto", data, lambda *_: grams(train, test)
+
+
+def global_alignment(folder):
+    from tslearn.metrics import cdist_gak
+
+    train, test = (np.loadtxt(folder / "GunPoint" / f"GunPoint_{part}.txt") for part in ("TRAIN", "TEST"))
+    kernel = kernelreg.get_kernel("global_alignment").fit(train[:, 1:])
+    gram = partial(cdist_gak, sigma=kernel.params["sigma"])
+    return kernel, (train[:, 1:], test[:, 1:], train[:, 0], test[:, 0]), lambda A, B: (gram(A), gram(B, A))
+
+
+def weisfeiler_lehman(folder):
+    import grakel
+    import networkx as nx
+
+    def read(part):
+        return np.loadtxt(folder / "MUTAG" / f"MUTAG_{part}.txt", int, delimiter=",")
+
+    def peer(train, test):
+        gram = grakel.WeisfeilerLehman(n_iter=3)
+        train, test = (grakel.graph_from_networkx(graphs, "label") for graphs in (train, test))
+        return gram.fit_transform(train), gram.transform(test)
+
+    whole, owners = nx.Graph((read("A") - 1).tolist()), read("graph_indicator")
+    nx.set_node_attributes(whole, dict(enumerate(read("node_labels").tolist())), "label")
+    graphs = [whole.subgraph(np.flatnonzero(owners == owner).tolist()).copy() for owner in np.unique(owners)]
+    return "weisfeiler_lehman", split(graphs, read("graph_labels")), peer
+
+
+def vectors(folder, name, gram):
+    data = np.load(folder / "satimage.npz")
+    X = data["X"] / 255 if name == "chi2" else scale(data["X"].astype(float))
+    kernel = kernelreg.get_kernel(name).fit(X)
+    return kernel, split(X, data["y"]), pairwise_grams(partial(gram, **kernel.params))
+
+
+CHARACTERS = {"analyzer": "char", "lowercase": False}
+CASES = {
+    "spectrum_dna": partial(
+        counted,
+        file="splice.tsv",
+        spec="normalized(spectrum(k=5))",
+        unit=True,
+        ngram_range=(5, 5),
+        **CHARACTERS,
+    ),
+    "spectrum_text": partial(counted, file="sms_spam.tsv", spec="spectrum", ngram_range=(3, 3), **CHARACTERS),
+    "spectrum_words": partial(
+        counted, file="sms_spam.tsv", spec="spectrum(k=1, words=True)", token_pattern=r"\w+"
+    ),
+    "subsequence": subsequence,
+    "tanimoto": tanimoto,
+    "global_alignment": global_alignment,
+    "weisfeiler_lehman": weisfeiler_lehman,
+    "chi2": partial(vectors, name="chi2", gram=pairwise.chi2_kernel),
+    "laplacian": partial(vectors, name="laplacian", gram=pairwise.laplacian_kernel),
+    "cosine": partial(vectors, name="cosine", gram=pairwise.cosine_similarity),
+    "matern": partial(
+        vectors, name="matern", gram=lambda A, B, gamma, nu: Matern((2 * gamma) ** -0.5, nu=nu)(A, B)
+    ),
+}
+
+
+def timed(job, runs=3):
+    """The best time, and the result."""
+    best = math.inf
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = job()
+        best = min(best, time.perf_counter() - start)
+    return best, result
+
+
+def compare(kernel, data, peer):
+    train, test, y, y_test = data
+
+    def usual():
+        gram, test_gram = peer(train, test)
+        return svm.SVC(kernel="precomputed").fit(gram, y).score(test_gram, y_test)
+
+    ours, score = timed(lambda: kernelreg.SVC(kernel=kernel).fit(train, y).score(test, y_test))
+    theirs, their_score = timed(usual, runs=2)
+    return f"{ours:7.3f} s {theirs:8.3f} s {theirs / ours:6.1f}×   accuracy {score:.4f} against {their_score:.4f}"
+
+
+def gaussian(x, y):
+    return np.exp(-0.1 * np.sum((x - y) ** 2))
+
+
+def cauchy_product(x, y):
+    return np.prod(1 / (1 + 0.1 * (x - y) ** 2))
+
+
+def branching(x, y):
+    distance = np.sqrt(np.sum((x - y) ** 2))
+    return (1 - distance / 12) ** 6 if distance < 12 else 0.0
+
+
+def scalar(folder, rows=12_000):
+    """A first fit with a plain Python kernel, beside filling half its Gram matrix (timed on a corner)."""
+    data = np.load(folder / "magic.npz")
+    X, _, y, _ = train_test_split(scale(data["X"]), data["y"], train_size=rows, random_state=0)
+    kernelreg.SVC().fit(X, y)  # loads the solver
+    for func in (gaussian, cauchy_product, branching):
+        ours, _ = timed(partial(kernelreg.SVC(kernel=kernelreg.kernel(func)).fit, X, y), runs=1)
+        corner, _ = timed(lambda func=func: [func(a, b) for a in X[:200] for b in X[:200]])
+        theirs = corner * rows**2 / 2 / 200**2
+        print(
+            f"{'scalar ' + func.__name__:22} {ours:7.3f} s {theirs:8.1f} s {theirs / ours:6.1f}×", flush=True
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join([*CASES, "scalar"]))
+    options = parser.parse_args()
+    if unknown := set(options.cases) - {*CASES, "scalar"}:
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+    print(f"{'':22} kernelreg  usual way   ratio")
+    for name in options.cases or [*CASES, "scalar"]:
+        try:
+            if name == "scalar":
+                scalar(options.folder)
+            else:
+                print(f"{name:22} {compare(*CASES[name](options.folder))}", flush=True)
+        except (ImportError, FileNotFoundError) as error:
+            print(f"{name:22} skipped: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+from collections import Counter
+
+import networkx as nx
+import pytest
+from numpy.testing import assert_allclose
+
+from kernelreg import InputError, get_kernel
+from tests.builtin.samples import by_definition, samples
+
+
+def subtree(graph, node, depth):
+    if not depth:
+        return repr(graph.nodes[node].get("label"))
+    return repr((subtree(graph, node, depth - 1), sorted(subtree(graph, n, depth - 1) for n in graph[node])))
+
+
+@pytest.mark.parametrize("iterations", [0, 1, 3])
+def test_weisfeiler_lehman_counts_shared_subtrees(iterations):
+    X = [
+        *samples("graph"),
+        nx.grid_2d_graph(2, 3),
+        nx.DiGraph([(0, 1), (1, 2), (2, 2)]),
+        nx.path_graph("abc"),
+    ]
+    counts = [Counter(subtree(g, node, depth) for node in g for depth in range(iterations + 1)) for g in X]
+    expected = by_definition(lambda a, b: sum(a[key] * b[key] for key in a), counts)
+    assert_allclose(get_kernel("weisfeiler_lehman", iterations=iterations).gram(X), expected)
+
+
+def test_the_label_attribute_can_be_chosen_and_must_be_hashable():
+    a, b = nx.Graph(), nx.Graph()
+    a.add_node(0, atom="C", position=[0, 1])
+    b.add_node(0, atom="N")
+    assert get_kernel("weisfeiler_lehman(label='atom')").gram([a, b]).tolist() == [[4, 0], [0, 4]]
+    with pytest.raises(InputError, match="Row 1"):
+        get_kernel("weisfeiler_lehman(label='position')").gram([b, a])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_matches_grakel():
+    grakel = pytest.importorskip("grakel")
+    X = [graph for graph in samples("graph", 30) if len(graph) > 1 and nx.is_connected(graph)]
+    expected = grakel.WeisfeilerLehman(n_iter=3).fit_transform(grakel.graph_from_networkx(X, "label"))
+    assert_allclose(get_kernel("weisfeiler_lehman").gram(X), expected)
