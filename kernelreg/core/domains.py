@@ -118,7 +118,7 @@ class Vectors(Domain):
 
 def numeric_table(X: Any) -> Samples:
     """A finite float64 table: C-ordered, or CSR with sorted, distinct columns in each row."""
-    if np.iscomplexobj(X if hasattr(X, "dtype") else None):
+    if hasattr(X, "dtype") and np.iscomplexobj(X):
         raise InputError("Complex data not supported.")
     if is_sparse(X):
         from scipy.sparse import csr_array
@@ -149,7 +149,7 @@ def _first(X: Samples, marked: Array) -> tuple[int, int, float]:
     at = int(marked.argmax())
     if is_sparse(X):
         return int(np.searchsorted(X.indptr, at, side="right")) - 1, int(X.indices[at]), float(X.data[at])
-    return *divmod(at, X.shape[1]), float(X.flat[at])
+    return at // X.shape[1], at % X.shape[1], float(X.flat[at])
 
 
 @dataclass(frozen=True, eq=False)

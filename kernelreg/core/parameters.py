@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -58,11 +57,11 @@ class Parameter:
         raise InputError(f"{label} must be {self.allowed}, not {value!r}.")
 
     def holds(self, value: Any) -> bool:
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e308:
+        number = value.item() if isinstance(value, np.generic) else value
+        if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) < 1e308:
             return False
-        number = float(value)
         above = number > self.low if self.low_open else number >= self.low
-        return above and number <= self.high and (self.kind is float or number.is_integer())
+        return above and number <= self.high and (self.kind is float or number % 1 == 0)
 
 
 def declared(default: Any, annotation: Any = None) -> Parameter:

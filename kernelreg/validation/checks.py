@@ -41,8 +41,8 @@ def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Faul
     except Exception as error:
         if isinstance(error, OverflowError) and trial.space:
             return None
-        # Far out, a divisor may have underflowed to zero.
-        out_of_range = probe.extreme and isinstance(error, ArithmeticError)
+        # Far out, a divisor may underflow to zero, and a recursion may run too deep.
+        out_of_range = probe.extreme and isinstance(error, ArithmeticError | RecursionError)
         return None if out_of_range else conduct.failure(trial, X, error)
     return None if fault and probe.extreme and _nearly_overflows(trial, X) else fault
 

@@ -34,8 +34,10 @@ class Fault:
         return -list(Verdict).index(self.verdict), self.size
 
 
-def found(verdict: Verdict, X: Samples, *matrices: Array, **fields: Any) -> Fault:
-    return Fault(verdict, X, np.arange(X.shape[0]), *matrices, **fields)
+def found(
+    verdict: Verdict, X: Samples, gram: Array | None = None, other: Array | None = None, **fields: Any
+) -> Fault:
+    return Fault(verdict, X, np.arange(X.shape[0]), gram, other, **fields)
 
 
 def gaps(K: Array, other: Array) -> Array:
@@ -45,4 +47,4 @@ def gaps(K: Array, other: Array) -> Array:
 
 
 def worst(values: Array) -> tuple[int, int]:
-    return divmod(int(values.argmax()), values.shape[1])
+    return divmod(int(values.argmax()), int(values.shape[1]))

@@ -42,14 +42,15 @@ def values_at(kernel: Kernel, X: Samples) -> Array:
 
 
 def surroundings(kernel: Kernel) -> dict[Hashable, int]:
-    """A hash of each closure variable, global and attribute that the kernel's code can reach by name."""
+    """A hash of each parameter, attribute, closure variable and global that the kernel's code names."""
     hashes: dict[Hashable, int] = {}
     pending: list[Any] = []
     # The objects are held so that their ids stay their own.
     seen: dict[int, Any] = {}
-    for node in kernel.nodes:
-        own = {name: v for name, v in node.__getstate__().items() if not _is_in_identity(node, name)}
-        hashes |= {(len(hashes), name): _digest(value, pending) for name, value in own.items()}
+    for position, node in enumerate(kernel.nodes):
+        own = {name: v for name, v in node.__getstate__().items() if name not in ("parts", "declarations")}
+        hashes |= {(position, name): _digest(value, pending) for name, value in own.items()}
+        hashes[position] = id(type(node))
         pending.append(type(node))
     while pending:
         code = pending.pop()
@@ -57,10 +58,6 @@ def surroundings(kernel: Kernel) -> dict[Hashable, int]:
             seen[id(code)] = code
             hashes |= {(id(code), name): _digest(value, pending) for name, value in _reads(code)}
     return hashes
-
-
-def _is_in_identity(kernel: Kernel, name: str) -> bool:
-    return name in kernel.declarations or name in ("_given", "_state", "parts", "declarations", "domain")
 
 
 def _is_library(module: str | None) -> bool:

@@ -1,13 +1,13 @@
 """The only way into the solver."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from kernelreg.core.combined import Combined
-from kernelreg.core.domains import RowNumbers, Undeclared, Vectors
+from kernelreg.core.domains import Undeclared, Vectors
 from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.landmarks import Learnt
@@ -25,8 +25,6 @@ from kernelreg.validation.trial import Trial
 BUDGET = Budget(scalar=6_000, block=110_000, embedding=5_000)
 # Longer feature maps are of no use to the solver.
 LONGEST_MAP = 8192
-# Rows of the data that are examined: by Python calls, in blocks, and when they are the only evidence.
-SCALAR_ROWS, BLOCK_ROWS, UNDECLARED_ROWS = 16, 32, 128
 # A kernel of a distance or a dot product cannot tell these columns from the same with zeros added.
 PROFILE_WIDTH = 16
 
@@ -42,14 +40,12 @@ class Admitted:
         exact = kernel.unapproximated
         if exact is not kernel:
             Admitted(exact, samples)
-        search = Search()
         undeclared = isinstance(kernel.domain, Undeclared)
         earlier = [] if undeclared else _judge_by_parts(kernel, samples)
-        groups = [data.spread_rows(samples, rows_to_examine(kernel))]
-        with np.errstate(all="ignore"):
-            if exact is kernel:
-                groups += data.suspects(kernel, samples, data.attempt(lambda: self.diagonal))
-        search.over_data(Trial(kernel, None, LONGEST_MAP), samples, groups, careful=undeclared)
+        search, trial = Search(), Trial(kernel, None, LONGEST_MAP)
+        data.examine_sample(search, trial, samples, careful=undeclared)
+        if exact is kernel:
+            data.examine_whole(search, trial, samples, lambda: self.diagonal)
         self.report = search.report(*earlier)
         self.report.require()
 
@@ -62,17 +58,11 @@ class Admitted:
         """k(x, x) for every row."""
         return np.asarray(self.kernel.diagonal(self.rows), dtype=np.float64)
 
-    def recheck(self, rows: Iterable[int]) -> None:
+    def recheck(self, rows: Array) -> None:
         """Judge the kernel on these training rows, where the solver met negative curvature."""
         search = Search()
-        search.over_data(Trial(self.kernel, None, 0), self.samples, [np.unique(list(rows))], careful=False)
+        search.over_data(Trial(self.kernel, None, 0), self.samples, np.unique(rows))
         search.report().require()
-
-
-def rows_to_examine(kernel: Kernel) -> int:
-    if isinstance(kernel.domain, Undeclared):
-        return data.WHOLE_SPECTRUM if isinstance(kernel.domain, RowNumbers) else UNDECLARED_ROWS
-    return BLOCK_ROWS if kernel.vectorised else SCALAR_ROWS
 
 
 @lru_cache(maxsize=512)
@@ -96,12 +86,12 @@ def _judge_on_domain(kernel: Kernel, samples: Samples) -> Report:
     """The part of the gate that does not depend on the data's values. Passes are remembered."""
     like = np.empty((0, PROFILE_WIDTH)) if _ignores_width(kernel, samples) else samples
     space = space_for(kernel.domain, like)
-    before = surroundings(kernel)
-    subject, values = _without_input_scale(kernel, space)
-    after = surroundings(kernel)
+    subject = _without_input_scale(kernel, space)
+    before = surroundings(subject)
+    values = values_at(subject, space.fixed())
     # What the kernel itself changes, such as a count of calls, is not a setting.
-    settings = frozenset(before.items() & after.items())
-    slot = _passes((hash(subject), repr(subject), repr(kernel.domain), space.key, values.tobytes(), settings))
+    settings = frozenset(before.items() & surroundings(subject).items())
+    slot = _passes((repr(subject.domain), space.key, values.tobytes(), settings))
     if not slot:
         report = _search(subject, like)
         if not report.ok and subject is not kernel:
@@ -124,21 +114,21 @@ def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 
 
-def _without_input_scale(kernel: Kernel, space: Space) -> tuple[Kernel, Array]:
-    """The kernel to judge, and its fingerprint.
+def _without_input_scale(kernel: Kernel, space: Space) -> Kernel:
+    """The kernel to judge.
 
     A parameter fitted to the data differs on every fold. Where the values show that it only rescales the
     input, the kernel is valid exactly if it is at the parameter's default, so that is judged in its place.
     """
-    X = space.fixed()
     fitted = [name for name, parameter in kernel.declarations.items() if parameter.from_data]
     if len(fitted) == 1 and space.unbounded and not any(node.state for node in kernel.nodes):
         value, default = kernel.params[fitted[0]], kernel.declarations[fitted[0]].default
         if value not in (default, "scale"):
             standard = kernel.with_params(**{fitted[0]: default})
+            X = space.fixed()
             values = values_at(standard, X)
             for power in (-0.5, -1, 1, 0.5):
                 rescaled = values_at(kernel, X * (value / default) ** power)
                 if (np.abs(rescaled - values) <= 1e-9 * np.abs(values) + 1e-13).all():
-                    return standard, values
-    return kernel, values_at(kernel, X)
+                    return standard
+    return kernel

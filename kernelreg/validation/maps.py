@@ -11,6 +11,7 @@ from kernelreg.validation.trial import SINGLE, Trial, if_finite, is_single
 FALSE_ALARM = 1e-6
 # An approximate map may be off on average by this share of the kernel's size, however long it is.
 ALLOWED_BIAS = 0.03
+PAIRS = 128
 
 
 def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
@@ -21,7 +22,7 @@ def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
         if mapped.shape != K.shape:
             raise ValueError(f"the map must give one row for each of {len(K)} samples")
     except Exception as error:
-        fault = found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")
+        fault = _raised(X, error)
         alone = (i for i in range(len(K)) if if_finite(trial.mapped, X[i : i + 1]) is None)
         return next((fault.on([i]) for i in alone), fault)
     trial.map_checked = True
@@ -65,31 +66,38 @@ def approximate_mismatch(trial: Trial) -> Fault | None:
     from scipy.special import stdtrit
 
     assert trial.space
-    X = trial.space.cloud(64 if trial.kernel.vectorised else 28, trial.space.length)
+    X = trial.space.pairs(PAIRS)
     try:
         if not trial.can_map(X):
             return None
-        K, features = trial.gram(X), dense(trial.features(X))
+        rows, features = trial.kernel.prepare(X), dense(trial.features(X))
+        firsts = np.arange(0, len(features) - 1, 2)
+        values = np.array([trial.block(rows[i : i + 1], rows[i + 1 : i + 2])[0, 0] for i in firsts])
+        size = trial.kernel.diagonal(rows).mean()
     except Exception as error:
-        return found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")
-    if not K.diagonal().mean() > 0:
+        return _raised(X, error)
+    if not len(values) or not size > 0:
         return None
     trial.map_checked = True
-    size, length = np.diagonal(K).mean(), features.shape[1]
-    chosen = np.abs(K / size - 0.5) < 0.25
-    chosen = chosen if chosen.sum() >= len(K) else np.ones_like(chosen)
-    draws = length * np.einsum("ij,ij->j", features, chosen @ features) / chosen.sum()
-    # Features often come in pairs, a cosine and a sine, so only half of them count as independent.
-    independent = max(2, length // 2)
+    middling = np.abs(values / size - 0.5) < 0.25
+    if middling.mean() > 0.2:
+        firsts, values = firsts[middling], values[middling]
+    terms = features[firsts] * features[firsts + 1]
+    draws = terms.shape[1] * terms.mean(axis=0)
+    # Features often come in twos, a cosine and a sine, so only half of them count as independent.
+    independent = max(2, len(draws) // 2)
     allowed = stdtrit(independent - 1, 1 - FALSE_ALARM / 2) * draws.std() / independent**0.5
-    error = draws.mean() - K[chosen].mean()
-    if abs(error) <= allowed + ALLOWED_BIAS * size:
+    bias = draws.mean() - values.mean()
+    if abs(bias) <= allowed + ALLOWED_BIAS * size:
         return None
-    mapped = features @ features.T
     detail = (
-        f"Over {chosen.sum():,} pairs the map is off by {error:.3g} on average. Chance explains at most "
+        f"Over {len(values)} pairs the map is off by {bias:.3g} on average. Chance explains at most "
         f"{allowed:.2g}, at a false-alarm rate of {FALSE_ALARM:g}."
     )
-    return found(Verdict.FEATURE_MAP_MISMATCH, X, K, mapped, detail=detail).on(
-        worst(gaps(K, mapped) * chosen)
-    )
+    at = firsts[np.abs(terms.sum(axis=1) - values).argmax()]
+    pair = X[at : at + 2]
+    return found(Verdict.FEATURE_MAP_MISMATCH, pair, trial.gram(pair), trial.mapped(pair), detail=detail)
+
+
+def _raised(X: Samples, error: Exception) -> Fault:
+    return found(Verdict.FEATURE_MAP_MISMATCH, X, detail=f"It raised {type(error).__name__}: {error}")

@@ -88,7 +88,7 @@ def _evidence(fault: Fault, names: list[str]) -> str:
     i, j = worst(~np.isfinite(K) if other is None else gaps(K, other))
     x, y = names[i], names[j]
     if other is None:
-        return f"it {'overflows' if fault.detail else 'gives'}{':' * bool(fault.detail)} k({x}, {y}) = {K[i, j]}."
+        return f"it {'overflows:' if fault.detail else 'gives'} k({x}, {y}) = {K[i, j]}."
     digits = _digits(abs(K[i, j] - other[i, j]) / max(abs(K[i, j]), abs(other[i, j])))
     contradiction = {
         Verdict.NONDETERMINISTIC: "a second call gives",
@@ -115,7 +115,10 @@ def _advice(kernel: Kernel, fault: Fault) -> str:
             "Check how the matrix was made." + " Setting negative eigenvalues to zero repairs it." * spectral
         )
     if isinstance(domain, Undeclared) and verdict in (Verdict.RAISES, Verdict.WRONG_TYPE):
-        return "A bare callable f(X, Y) must give a matrix for any two sets of rows. Wrap a function of two samples in kernelreg.kernel(f)."
+        return (
+            "A bare callable f(X, Y) must give a matrix for any two sets of rows. "
+            "Wrap a function of two samples in kernelreg.kernel(f)."
+        )
     advice = WORDS[verdict][1].format(repr(kernel))
     if spectral and isinstance(domain, Series):
         advice += " For time warping, global_alignment is a valid kernel."

@@ -6,11 +6,11 @@ from kernelreg.core.domains import Vectors
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.samples import Array, Samples, each, objects
 from kernelreg.validation.conduct import copied
-from kernelreg.validation.data import attempt, spread_rows
+from kernelreg.validation.data import spread_rows
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.report import Report
 from kernelreg.validation.thorough import LONGEST_MAP, fitted_for_probes
-from kernelreg.validation.trial import Trial
+from kernelreg.validation.trial import Trial, attempt
 from kernelreg.validation.witness import SPECTRAL
 
 SAMPLES = 40

@@ -1,6 +1,5 @@
 """The search for a fault: over a domain's probes, and over the user's data."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -62,6 +61,11 @@ class Search:
                     break
                 if trial.kernel.vectorised or count(probe.samples) ** 2 / 2 < budget.scalar:
                     self._examine(trial, probe)
+            if not self.gravest and all(
+                trial.peek(trial.space.cloud(1, scale)) is None for scale in (1, 1e-7)
+            ):
+                # Overflow was excused on every probe, but this kernel has no range in which it works.
+                self._note(trial, examine(Trial(trial.kernel, None, 0), Probe(trial.space.cloud(1))))
             if trial.kernel.has_features and trial.kernel.approximate_map and not self.gravest:
                 self._note(trial, approximate_mismatch(trial))
 
@@ -74,15 +78,13 @@ class Search:
             if doubled is not None:
                 self._note(trial, examine(trial, Probe(doubled, extreme=True), {*self.known, fault.verdict}))
 
-    def over_data(self, trial: Trial, X: Samples, groups: Iterable[Array], careful: bool) -> None:
-        """Each group of row numbers is a probe."""
-        self.trials.append(trial)
-        with trial.watching():
-            for rows in groups:
-                if self.settled:
-                    break
+    def over_data(self, trial: Trial, X: Samples, rows: Array, careful: bool = False) -> None:
+        if trial not in self.trials:
+            self.trials.append(trial)
+        if not self.settled:
+            with trial.watching():
                 fault = examine(trial, Probe(X[rows], careful), self.known)
-                self._note(trial, fault and replace(fault, rows=rows[fault.rows]))
+            self._note(trial, fault and replace(fault, rows=rows[fault.rows]))
 
     def _note(self, trial: Trial, fault: Fault | None) -> None:
         self.patience -= 1

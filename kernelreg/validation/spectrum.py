@@ -49,7 +49,7 @@ def fewest_rows(K: Array, zero_sum: bool, least_depth: float, slack: float) -> A
         part = K[rows[..., :, None], rows[..., None, :]]
         size = depth(part, zero_sum)
         clear = size * np.abs(part).max(axis=(-2, -1)) > 2 * slack / rows.shape[-1] ** 0.5
-        return np.where((size >= least_depth) & clear, size, 0)
+        return np.asarray((size >= least_depth) & clear)
 
     # Drop the rows that the eigenvector uses least, many at a time and then singly.
     rows, step = np.arange(len(K)), len(K) // 2
@@ -59,12 +59,12 @@ def fewest_rows(K: Array, zero_sum: bool, least_depth: float, slack: float) -> A
         options = (np.delete(rows, order[start : start + step]) for start in starts)
         smaller = next((option for option in options if len(option) and shows(option)), None)
         rows, step = (rows, step // 2) if smaller is None else (smaller, step)
-    # That can stop at a set that is not the smallest.
-    for size in range(1, len(rows)):
+    # That can stop short of the smallest set. Of those, take the first: probes begin with plain samples.
+    for size in range(1, len(rows) + 1):
         pool = range(len(K)) if comb(len(K), size) <= MOST_SUBSETS else rows.tolist()
         if comb(len(pool), size) > MOST_SUBSETS:
             break
         subsets = np.array(list(combinations(pool, size)))
-        if (sizes := shows(subsets)).any():
-            return np.asarray(subsets[sizes.argmax()])
+        if (showing := shows(subsets)).any():
+            return np.asarray(subsets[showing.argmax()])
     return rows

@@ -1,5 +1,6 @@
 """The full search: every probe, at several widths and at other values of the parameters."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from math import isfinite
@@ -12,8 +13,8 @@ from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.parameters import Parameter
 from kernelreg.core.samples import Samples, count
+from kernelreg.core.threads import limited
 from kernelreg.validation import data
-from kernelreg.validation.gate import rows_to_examine
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.report import Report, Verdict
 from kernelreg.validation.search import Budget, Search
@@ -23,18 +24,24 @@ from kernelreg.validation.trial import Trial
 WIDTHS, BINARY_WIDTHS, SWEEP_WIDTHS = (1, 2, 3, 5, 8, 24), (1, 3, 8, 32, 320), (1, 3, 8)
 FULL, SWEEP = Budget(embedding=60_000), Budget(scalar=3_000, block=60_000, embedding=5_000)
 LONGEST_MAP = 2**16
+# Random samples of the data, each this many times the size of the gate's.
+DATA_DRAWS, DATA_FACTOR = 4, 6
 
 
 def judge(kernel: Kernel, X: Any = None, seed: int = 0) -> Report:
+    # Threads only slow down matrices as small as these, and what numpy warns of, the verdict reports.
+    with limited(), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return _judge(kernel, X, seed)
+
+
+def _judge(kernel: Kernel, X: Any, seed: int) -> Report:
     if hasattr(X, "columns"):
         kernel = kernel.with_column_names(list(X.columns))
     X = None if X is None else kernel.domain.check(X)
     if X is not None and not count(X):
         raise InputError("There are no samples.")
     if X is None and isinstance(kernel.domain, Undeclared):
-        raise InputError(
-            f"{kernel!r} declares no domain, so data is needed. Wrap a function of two samples in kernelreg.kernel(f)."
-        )
+        raise InputError(f"{kernel!r} needs data. Wrap a function of two samples in kernelreg.kernel(f).")
     widths = BINARY_WIDTHS if kernel.domain.name == "binary" else WIDTHS
     exact = kernel.unapproximated
     if exact is not kernel and not (report := _search(exact, X, seed, widths, FULL).report()).ok:
@@ -91,16 +98,12 @@ def _has_own_fast_form(kernel: Kernel) -> bool:
 
 
 def _over_data(search: Search, kernel: Kernel, X: Samples, seed: int) -> None:
-    rng, size = np.random.default_rng(seed), rows_to_examine(kernel)
-    groups = [data.spread_rows(X, size)]
-    with np.errstate(all="ignore"):
-        groups += data.suspects(kernel, X, data.attempt(lambda: kernel.diagonal(kernel.prepare(X))))
-    search.over_data(Trial(kernel, None, LONGEST_MAP), X, groups, careful=True)
-    if count(X) > size:
-        larger = [
-            np.sort(rng.permutation(count(X))[: 8 * size]) for _ in range(1 + 3 * (count(X) > 8 * size))
-        ]
-        search.over_data(Trial(kernel, None, LONGEST_MAP), X, larger, careful=False)
+    trial, rng = Trial(kernel, None, LONGEST_MAP), np.random.default_rng(seed)
+    data.examine_sample(search, trial, X, careful=True)
+    data.examine_whole(search, trial, X, lambda: kernel.diagonal(kernel.prepare(X)))
+    size = DATA_FACTOR * data.sample_size(kernel)
+    for _ in range(1 if count(X) <= size else DATA_DRAWS):
+        search.over_data(trial, X, np.sort(rng.permutation(count(X))[:size]))
 
 
 def _sweep(kernel: Kernel, X: Samples | None, seed: int) -> Iterator[tuple[str, Any, Verdict]]:

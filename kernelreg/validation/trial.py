@@ -20,6 +20,8 @@ DOUBLE, SINGLE, COARSE = 1e-11, 5e-7, 1e-5
 NUDGES = 1e-6 * np.sqrt([0, 2, 5, 11, 23, 37, 53, 71, 97, 127, 157, 191, 223])
 # A fault must be this many times the largest noise seen.
 SAFETY = 30
+# A share of the largest value that one rounding cannot explain, unless the kernel works in float32.
+JUMP = 1e-4
 
 Compute = Callable[[Samples], Array]
 
@@ -89,7 +91,7 @@ class Trial:
                 return slack
             # Values that are small because large terms cancelled keep the error of those terms.
             slack = max(slack, self.least_error * max(top, usual_size))
-        for compute in (self.gram, *others):
+        for compute in (self._gram_of_copies, *others):
             if gap > slack:
                 slack = max(slack, SAFETY * self._noise(X, compute, top))
         return slack
@@ -103,6 +105,10 @@ class Trial:
             return None if not free.any() else X.multiply(factors).tocsr() if is_sparse(X) else X * factors
         numeric = X.dtype != object or all(getattr(x, "dtype", None) == np.float64 for x in X)
         return X * factor if numeric and not isinstance(domain, RowNumbers) else None
+
+    def _gram_of_copies(self, X: Samples) -> Array:
+        """Some code treats `X is Y` apart, and so hides the rounding on its diagonal."""
+        return self.gram(X, X.copy())
 
     def _series(self, X: Samples, compute: Compute, length: int) -> Array | None:
         """The matrices of the samples, and of the samples nudged further and further."""
@@ -120,8 +126,8 @@ class Trial:
         if series is None:
             return 0.0
         noise = float(_residuals(series, NUDGES, degree=2).max())
-        if self.least_error == DOUBLE and noise > COARSE * top:
-            # Too much for float64: the kernel may jump at exactly these samples, which is not rounding.
+        if noise > JUMP * top and not (self.space and self.least_error > DOUBLE):
+            # A rare rounding can show in the samples alone, but so large a step is the kernel's own.
             return float(_residuals(series[1:], NUDGES[1:], degree=2).max())
         return noise
 
@@ -147,13 +153,17 @@ class Trial:
         return DOUBLE if responsive and not noisy and not is_single(values) else SINGLE, usual_size, False
 
 
-def if_finite(compute: Callable[..., Array], *samples: Samples) -> Array | None:
-    """A matrix if it exists and is finite. Whether a failure is a fault is judged elsewhere."""
+def attempt(compute: Callable[..., Array | None], *samples: Samples) -> Array | None:
+    """The result, or None if the kernel raises. Whether that is a fault is judged elsewhere."""
     try:
-        K = compute(*samples)
+        return compute(*samples)
     except Exception:
         return None
-    return K if np.isfinite(K).all() else None
+
+
+def if_finite(compute: Callable[..., Array], *samples: Samples) -> Array | None:
+    K = attempt(compute, *samples)
+    return K if K is not None and np.isfinite(K).all() else None
 
 
 def _residuals(series: Array, nudges: Array, degree: int) -> Array:

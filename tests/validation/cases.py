@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -172,7 +171,7 @@ add(
 add(
     "valid",
     "string",
-    prefix=lambda s, t: len(commonprefix([s, t])),
+    prefix=lambda s, t: sum(s[: i + 1] == t[: i + 1] for i in range(min(len(s), len(t)))),
     equal=lambda s, t: s == t,
     letter_cosine=letter_cosine,
     letter_cosine_single=lambda s, t: letter_cosine(s, t, lambda n: np.sqrt(np.float32(n))),
@@ -218,7 +217,6 @@ add(
     wave_in_any_width=radial(lambda d: np.sinc(d / math.pi)),
     damped_cosine=radial(lambda d: math.exp(-d) * math.cos(d)),
     spherical_in_any_width=radial(lambda d: 1 - 1.5 * min(d, 1) + 0.5 * min(d, 1) ** 3),
-    cube_norm=lambda x, y: math.exp(-(np.sum(np.abs(x - y) ** 3) ** (1 / 3))),
     manhattan_squared=lambda x, y: math.exp(-(np.abs(x - y).sum() ** 2)),
     absolute_dot=dot(abs),
     rectified_dot=dot(lambda t: max(t, 0)),
@@ -241,6 +239,7 @@ add("not_psd", dim=3, cone_3d=radial(lambda d: max(0, 1 - d)))
 add("not_psd", dim=3, circular_3d=radial(lambda d: math.acos(min(d, 1)) - d * max(0, 1 - d * d) ** 0.5))
 add("not_psd", dim=3, gaussian_difference_3d=lambda x, y: gauss(x, y) - 0.45 * gauss(x, y) ** 0.5)
 add("not_psd", dim=3, geodesic_gaussian=lambda x, y: math.exp(-(angle(x, y) ** 2) / 4))
+add("not_psd", dim=3, cube_norm=lambda x, y: math.exp(-math.cbrt(sum(abs(d) ** 3 for d in (x - y).tolist()))))
 add("not_psd", dim=4, wave_4d=radial(lambda d: np.sinc(d)))
 add("not_psd", dim=40, chebyshev_40d=lambda x, y: math.exp(-np.abs(x - y).max()))
 add(
@@ -363,6 +362,7 @@ add("feature_map_mismatch", "series", first_five=(lambda x, y: x.sum() * y.sum()
 add(
     "non_finite",
     root_of_product=lambda x, y: np.sqrt(x * y).sum(),
+    always_overflows=dot(lambda t: np.exp(1000 + t * t)),
     inverse_distance=lambda x, y: 1 / np.linalg.norm(x - y),
     root_of_cancelled=lambda x, y: np.exp(-np.sqrt(expanded(x, y))),
     logarithm_far_out=lambda x, y: np.log(300 - x[0]) * np.log(300 - y[0]),
@@ -372,6 +372,7 @@ add("non_finite", "nonnegative", chi_square=lambda x, y: (2 * x * y / (x + y)).s
 add("non_finite", "unit_interval", pole_at_one=lambda x, y: np.prod(1 / (1 - x * y)))
 add("non_finite", "binary", empty_tanimoto=lambda x, y: x @ y / (x.sum() + y.sum() - x @ y))
 add("non_finite", "string", empty_string=lambda s, t: np.float64(letters(s, t)) / (len(s) * len(t)))
+add("non_finite", "string", mean_of_nothing=lambda s, t: np.mean([a == b for a in s for b in t]))
 add("non_finite", "set", empty_set=lambda a, b: np.float64(len(a & b)) / len(a | b))
 add("non_finite", "series", flat_series=lambda x, y: x.mean() * y.mean() / (x.std() * y.std()))
 

@@ -37,7 +37,7 @@ def layout(shape: Shape) -> tuple[Array, Array]:
     offsets = sum(
         np.abs(column[:, None] - column) * place for column, place in zip(points.T, places, strict=True)
     )
-    return points, np.searchsorted(points @ places, offsets)
+    return points, np.asarray(np.searchsorted(points @ places, offsets))
 
 
 def scan(shape: Shape, steps: Array, first_row: Callable[[Array], Array | None]) -> Array | None:

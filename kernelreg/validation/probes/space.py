@@ -54,6 +54,10 @@ class Space:
         """Ordinary random samples."""
         raise NotImplementedError
 
+    def pairs(self, n: int) -> Samples:
+        """Samples to be taken two by two, each about `length` from its partner."""
+        return self.cloud(2 * n, self.length)
+
     def probes(self, peek: Peek) -> Iterator[Probe]:
         """Those that find most for their cost come first, so that any budget is well spent."""
         raise NotImplementedError

@@ -79,7 +79,7 @@ class VectorSpace(Space):
 
         rows, filled = X.nonzero()
         starts = np.searchsorted(rows, np.arange(len(X) + 1))
-        index = self.like.indices.dtype if hasattr(self.like, "indices") else np.int64
+        index = np.int32 if self.width < 2**31 else np.int64  # many libraries take only the former
         return csr_array(
             (X[rows, filled], self.columns[filled].astype(index), starts.astype(index)), (len(X), self.width)
         )
@@ -89,10 +89,13 @@ class VectorSpace(Space):
 
     def normal(self, n: int) -> Array:
         """Random points about 1 apart."""
-        return self.rng.standard_normal((n, self.dimensions)) / (2 * self.dimensions) ** 0.5
+        return self.rng.normal(0, (2 * self.dimensions) ** -0.5, (n, self.dimensions))
 
     def cloud(self, n: int, scale: float = 1.0) -> Samples:
         return self.place(scale * self.normal(n))
+
+    def pairs(self, n: int) -> Samples:
+        return self.place(self.length * (2 * self.normal(n).repeat(2, axis=0) + 1.2 * self.normal(2 * n)))
 
     def lattice(self, side: int, dimensions: int, step: float, centred: bool = False) -> Samples:
         """A cubic lattice along some of the axes, which differ from call to call."""
