@@ -22,7 +22,8 @@ def on_columns(X: Samples, columns: Array) -> Samples:
 
 def row_sums(X: Samples) -> Array:
     if is_sparse(X):
-        return np.bincount(np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)), X.data, X.shape[0])
+        rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+        return np.bincount(rows, X.data, X.shape[0]).astype(np.float64, copy=False)
     return np.asarray(X.sum(axis=1))
 
 

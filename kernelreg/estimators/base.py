@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from kernelreg.builtin.dot_product import Linear
+from kernelreg.core.cluster import is_dask_array
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.kernel import Kernel
@@ -20,7 +21,6 @@ from kernelreg.core.threads import limited
 from kernelreg.estimators import checks, pairs
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
-    DEFAULTS,
     KernelUser,
     Precomputed,
     is_precomputed,
@@ -28,10 +28,8 @@ from kernelreg.estimators.kernel_choice import (
     with_estimator_params,
 )
 from kernelreg.solver.problem import Problem, Solution
-from kernelreg.solver.routing import Settings, Solver
+from kernelreg.solver.routing import NO_MARGIN, Settings, Solved, Solver
 from kernelreg.validation.gate import Admitted
-
-Solved = list[tuple[Problem, Solution]]
 
 
 @dataclass
@@ -39,7 +37,7 @@ class Training:
     """A checked training set, without its rows of zero weight. It serves any C, ν or ε."""
 
     solver: Solver
-    samples: Samples
+    samples: Samples  # none of them, if they are on a cluster
     kept: Array  # each row's position in the user's data
     targets: Array
     weights: Array
@@ -84,6 +82,8 @@ class BaseSVM(KernelUser):
             raise
 
     def _admit(self, X: Any, y: Any, sample_weight: Any, reused: bool = False) -> Training:
+        if is_dask_array(X):
+            return self._admit_distributed(X, y, sample_weight)
         if is_precomputed(self.kernel) and is_sparse(X):
             raise TypeError("Sparse precomputed kernels are not supported.")
         kernel, X = self._training_samples(X)
@@ -101,9 +101,24 @@ class BaseSVM(KernelUser):
         solver = Solver(admitted, self._settings(), reused or getattr(self, "probability", False))
         return Training(solver, X, kept, targets[kept], weights[kept])
 
+    def _admit_distributed(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        from kernelreg.estimators import dask_arrays
+
+        X = dask_arrays.by_rows(X)
+        self.shape_fit_ = X.shape
+        y = np.asarray(y) if is_dask_array(y) else y
+        targets, weights, kernel_weights = self._targets(y, checks.sample_weights(sample_weight, len(X)))
+        kept = np.flatnonzero(weights)
+        rows = dask_arrays.sample_rows(X, kept)
+        kernel, sample = self._training_samples(np.asarray(X[rows]))
+        admitted = self._gate(kernel, sample, kernel_weights[rows])
+        solver = Solver(admitted, replace(self._settings(), route="features"))
+        solver.features = dask_arrays.DistributedFeatures.from_array(admitted.kernel, X).take(kept)
+        return Training(solver, sample[:0], kept, targets[kept], weights[kept])
+
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
         checks.check_magnitude(X)
-        kernel = with_estimator_params(kernel, {name: getattr(self, name) for name in DEFAULTS}, X)
+        kernel = with_estimator_params(kernel, vars(self), X)
         return Admitted(kernel.fit(X, None if (weights == weights[0]).all() else weights), X)
 
     def _settings(self) -> Settings:
@@ -122,7 +137,7 @@ class BaseSVM(KernelUser):
         problems = self._problems(training)
         if training.latest:
             problems = [
-                partial(_warmed, make, *old) for make, old in zip(problems, training.latest, strict=True)
+                partial(_warmed, make, old[1]) for make, old in zip(problems, training.latest, strict=True)
             ]
         solved = training.latest = training.solver.solve_all(problems)
         solutions = [solution for _, solution in solved]
@@ -132,11 +147,10 @@ class BaseSVM(KernelUser):
         self.kernel_ = None if precomputed else admitted.kernel
         self.report_ = admitted.report
         self.support_ = training.kept[support].astype(np.int32)
-        self.support_vectors_ = (
-            np.empty((0, 0)) if precomputed else checks.own_copy(training.samples[support])
-        )
+        vectors = training.samples[support if count(training.samples) else slice(0)]
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else checks.own_copy(vectors)
         self.dual_coef_ = csr_array(coefficients) if is_sparse(training.samples) else coefficients
-        self.solver_ = "+".join(sorted({solution.route for solution in solutions}))
+        self.solver_ = "+".join(sorted({solution.route for solution in solutions} - {NO_MARGIN}))
         self.precision_ = max((solution.precision for solution in solutions), key=PRECISIONS.index)
         self.duality_gap_ = max(0.0, *(float(solution.gap) for solution in solutions))
         self.fit_status_ = int(
@@ -213,6 +227,11 @@ class BaseSVM(KernelUser):
         """`finish` of the decision values, rows × outputs."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if is_dask_array(X):
+            from kernelreg.estimators import dask_arrays
+
+            example = finish(np.empty((0, len(self.intercept_))))
+            return dask_arrays.map_rows(partial(self._decide, finish=finish), X, self.kernel_, example)
         X = self._new_samples(self.kernel_ or Precomputed(), X)
         with limited(self.n_jobs):
             return self._expansion.apply(finish, X)
@@ -222,13 +241,7 @@ def only_column(values: Array) -> Array:
     return values[:, 0]
 
 
-def _warmed(make: Callable[[], Problem], old: Problem, solution: Solution) -> Problem:
-    """Start from the solution for another C, with its variables at a bound moved to the new bound."""
+def _warmed(make: Callable[[], Problem], solution: Solution) -> Problem:
+    """Start from the solution for a smaller C. Scaling it up with C takes more steps, not fewer."""
     problem = make()
-    if problem.start.any() or problem.unbounded or old.unbounded:
-        return problem
-    growth = (problem.upper[0] - problem.lower[0]) / (old.upper[0] - old.lower[0])
-    at_upper, at_lower = solution.beta >= old.upper, solution.beta <= old.lower
-    return problem.starting_at(
-        np.where(at_upper, problem.upper, np.where(at_lower, problem.lower, solution.beta * growth))
-    )
+    return problem if problem.start.any() else problem.starting_at(solution.beta)

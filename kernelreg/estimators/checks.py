@@ -110,7 +110,7 @@ def check_state(state: Mapping[str, Any]) -> None:
         and len(sizes) == len(state.get("classes_", sizes))
         and state["dual_coef_"].shape == (classes - 1, support)
         and state["intercept_"].shape == (outputs,)
-        and (state["kernel_"] is None or count(vectors) == support)
+        and (state["kernel_"] is None or primal is not None or count(vectors) == support)
         and (state["kernel_"] is None or vectors.ndim == 1 or vectors.shape[1] == state["n_features_in_"])
         and (primal is None or primal.shape[1:] == (outputs,))
         and state["precision_"] in PRECISIONS

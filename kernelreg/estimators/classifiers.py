@@ -1,5 +1,6 @@
 """Classification, with one machine for each pair of classes."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import combinations
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -15,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from kernelreg.core.errors import InputError
 from kernelreg.core.samples import Array
 from kernelreg.estimators import checks, pairs, probability
-from kernelreg.estimators.base import BaseSVM, Solved, Training, only_column
+from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
 from kernelreg.solver.problem import Problem
+from kernelreg.solver.routing import NO_MARGIN, Solved
 
 # Pairs grow with the square of the classes. Far more than this is usually a regression target.
 MOST_CLASSES = 2000
@@ -221,6 +223,14 @@ class NuSVC(BaseClassifier):
         totals = np.bincount(training.targets, training.weights)
         formulations.check_nu(self.nu, totals[totals > 0])
         return super()._problems(training)
+
+    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
+        for problem, solution in solved:
+            if solution.route == NO_MARGIN:
+                first, second = self.classes_[training.targets[problem.rows[[0, -1]]]].tolist()
+                message = f"At nu={self.nu:g} the classes {first!r} and {second!r} have no margin. Raise nu."
+                warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return super()._store(training, solved)
 
     def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
         return formulations.nu_classification(rows, sign, weights, self.nu)

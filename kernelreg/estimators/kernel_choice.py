@@ -59,8 +59,8 @@ def as_kernel(kernel: Any) -> Kernel:
 def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) -> Kernel:
     """Pass on each of gamma, degree and coef0 that is not at the estimator's default."""
     changes, given = {}, kernel.given
-    for name, value in params.items():
-        if value == DEFAULTS[name]:
+    for name, default in DEFAULTS.items():
+        if (value := params[name]) == default:
             continue
         value = 1 / X.shape[1] if value == "auto" and X.ndim == 2 else value
         targets = [full for full in kernel.params if full.rpartition("__")[2] == name]

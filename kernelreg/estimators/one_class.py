@@ -14,6 +14,7 @@ from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
 from kernelreg.solver.problem import Problem
+from kernelreg.solver.routing import Solved
 
 
 class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
@@ -50,6 +51,12 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
                 "centered() moves the origin that OneClassSVM separates the data from. Use clip() instead."
             )
         return [partial(formulations.one_class, np.arange(len(training.kept)), training.weights, self.nu)]
+
+    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
+        stored = super()._store(training, solved)
+        # Rows on the boundary count as inside, where rounding would otherwise pick a side for each.
+        self.intercept_ += min(abs(solved[0][1].gap), 1e-9) + 1e-13 * abs(self.intercept_)
+        return stored
 
     @property
     def offset_(self) -> Array:

@@ -11,8 +11,9 @@ from kernelreg.core.errors import NotSeparableError, PrecisionError
 from kernelreg.core.samples import Array, spans
 from kernelreg.core.threads import cores, spread
 from kernelreg.estimators import pairs
-from kernelreg.estimators.base import Solved, Training
+from kernelreg.estimators.base import Training
 from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.routing import Solved
 
 FOLDS = 5
 # Log odds are cut off here, so that no class ever has probability zero.

@@ -40,4 +40,4 @@ def solve(gram: Array, problem: Problem) -> tuple[Array, int]:
         raise PrecisionError from None
     parts = view(result["x"])
     shortfall = split.target - P @ parts - view(result["y"]) @ split.members
-    return split.rounded(problem, parts / unit, shortfall), int(result["iterations"])
+    return split.joined(problem, split.rounded(parts / unit, shortfall)), int(result["iterations"])

@@ -64,7 +64,7 @@ class _Primal:
             y[head:] -= alpha * (x[:parts] + x[parts:])
 
     def _normal_matrix(self, d: Array) -> Array:
-        normal, width = np.diag(self.ridge), self.width
+        normal, width = np.zeros((self.head, self.head)), self.width
         normal[:width, :width] += self.features.weighted_gram(self._by_row(d)) / np.outer(
             self.scale, self.scale
         )
@@ -72,13 +72,26 @@ class _Primal:
             normal[width + g] = normal[:, width + g] = self.pull(members * d)
         return normal
 
+    def matched(self, parts: Array, head: Array, cost: Array) -> tuple[Array, float]:
+        """Nudge the free parts until they give this w again. Also returns how far the margins still differ."""
+        room = np.minimum(parts, self.split.bound - parts)
+        normal = self._normal_matrix(room)
+        unit = np.sqrt(np.diagonal(normal)) + 1e-150
+        inverse = np.linalg.pinv(normal / np.outer(unit, unit), rcond=1e-13, hermitian=True)
+        for _ in range(2):
+            missing = self.ridge * head + cost - self.pull(parts)
+            nudge = self.margins(inverse @ (missing / unit) / unit)
+            parts = parts + room * nudge / max(1, 2 * np.abs(nudge[room > 0]).max(initial=0))
+        missing = self.ridge * head + cost - self.pull(parts)
+        return parts, np.abs(self.features.times(missing[: self.width] * self.scale)).max()
+
     def factor(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         checkpoint()
         head, parts, root = self.head, self.parts, view(scaling["di"]).copy()
         on_margin, on_slack = root[:parts] ** 2, root[parts:] ** 2
         both = on_margin + on_slack
         share = on_margin / both
-        normal = self._normal_matrix(share * on_slack)
+        normal = self._normal_matrix(share * on_slack) + np.diag(self.ridge)
         for padding in (1e-15, 1e-12, 1e-9):  # dependent columns leave it singular but for the ridge
             cholesky, failed = lapack.dpotrf(normal + padding * np.diag(np.diagonal(normal)))
             if not failed:
@@ -133,7 +146,14 @@ def solve(features: Features, problem: Problem, tol: float, max_steps: float) ->
     shortfall = split.target - primal.margins(head)
     unit = margin(problem, found)
     variables = Variables.of(problem, np.zeros(len(position)))
-    variables.beta[:] = split.rounded(problem, parts, shortfall / (abs(unit) or 1))
+    relative = shortfall / (abs(unit) or 1)
+    # A far-out row can hold w in place with a tiny coefficient. Then rows near the margin keep theirs.
+    for near in (0, tol / 4):
+        rounded = split.rounded(parts, relative * (np.abs(relative) > near))
+        rounded, mismatch = primal.matched(rounded, head, cost[: primal.head])
+        if mismatch < tol / 4:
+            break
+    variables.beta[:] = split.joined(problem, rounded)
     variables.gradient[:] -= features.times(w)[position]
     gap = take_survey(variables, Survey.blank(variables))[0]
     errors = result["primal infeasibility"], result["dual infeasibility"], result["relative gap"] or 0

@@ -32,11 +32,14 @@ class Split(NamedTuple):
         sums = np.bincount(problem.group, problem.start)
         return cls(variable, sign, np.where(np.isinf(bound), no_bound, bound), target, members, sums)
 
-    def rounded(self, problem: Problem, parts: Array, shortfall: Array) -> Array:
-        """β with each part at a bound if it is nearer to that than its row is to the margin."""
+    def rounded(self, parts: Array, shortfall: Array) -> Array:
+        """Each part moved to a bound if it is nearer to that than its row is to the margin."""
         at_zero = parts < -shortfall * parts.max()
         at_bound = self.bound - parts < shortfall * self.bound
-        parts = np.where(at_zero, 0, np.where(at_bound, self.bound, parts))
+        return np.where(at_zero, 0, np.where(at_bound, self.bound, np.clip(parts, 0, self.bound)))
+
+    def joined(self, problem: Problem, parts: Array) -> Array:
+        """A feasible β."""
         return problem.starting_at(np.bincount(self.variable, self.sign * parts, len(problem.rows))).start
 
 

@@ -1,15 +1,18 @@
 """The solver's entry: it takes only an admitted kernel, and picks a route for each problem."""
 
+import itertools
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from kernelreg.core.cluster import across_cluster, on_cluster
 from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
 from kernelreg.core.kernel import tiled_block
 from kernelreg.core.progress import report
@@ -21,7 +24,10 @@ from kernelreg.solver.features import Features
 from kernelreg.solver.problem import Problem, Solution, in_decision_units
 from kernelreg.validation.gate import Admitted
 
+Solved = list[tuple[Problem, Solution]]
 ROUTES = ("auto", "working_set", "features", "qp")
+# The route of a ν-classification whose optimum is w = 0.
+NO_MARGIN = "none"
 # The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
 LONGEST_MAP = 2048
 # Seconds between two lines of `verbose`.
@@ -41,19 +47,17 @@ class Settings:
 class Solver:
     """Solves any number of problems on one training set, sharing what they have in common."""
 
-    def __init__(
-        self, admitted: Admitted, settings: Settings, reused: bool = False, features: Features | None = None
-    ) -> None:
+    def __init__(self, admitted: Admitted, settings: Settings, reused: bool = False) -> None:
         """`reused` says that the rows will be solved several times over, so that storing K can pay."""
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
         self.worth_threads = count(admitted.samples) > working_set.SMALL
-        self._features, self._lock, self._last_said = features, threading.Lock(), time.monotonic()
+        self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
                 f"The feature route needs an exact feature map of at most {LONGEST_MAP} terms, "
-                f"which {admitted.kernel!r} does not have on this data."
+                f"which {admitted.kernel!r} does not have on this data. nystroem({admitted.kernel!r}) has one."
             )
 
     @cached_property
@@ -73,23 +77,37 @@ class Solver:
         store_within = self.settings.cache_bytes * self.reused
         return working_set.Ladder(kernel, rows, self.admitted.diagonal, store_within)
 
-    @property
+    @cached_property
     def features(self) -> Features:
-        with self._lock:
-            if self._features is None:
-                self._features = Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
-            return self._features
+        return Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
 
-    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[tuple[Problem, Solution]]:
-        """Make and solve each problem, several at a time."""
-        budget = self.settings.cache_bytes // min(len(problems), cores())
-        solved: list[None] = []
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Solver, (self.admitted, self.settings)
+
+    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> Solved:
+        """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
+        if len(problems) > 1 and on_cluster() and "features" not in vars(self):
+            solved = across_cluster(
+                self._solve_here, [partial(replace, make()) for make in problems], self.admitted.kernel
+            )
+        else:
+            solved = self._solve_here(problems)
+        if all(solution.route == NO_MARGIN for _, solution in solved):
+            raise self._failure(solved[0][0])
+        return solved
+
+    def _solve_here(self, problems: Sequence[Callable[[], Problem]]) -> Solved:
+        budget, done = self.settings.cache_bytes // min(len(problems), cores()), itertools.count(1)
 
         def make_and_solve(make: Callable[[], Problem]) -> tuple[Problem, Solution]:
             problem = make()
-            solution = self.solve(problem, budget, alone=len(problems) == 1)
-            solved.append(None)
-            report("solving", len(solved), len(problems))
+            try:
+                solution = self.solve(problem, budget, alone=len(problems) == 1)
+            except PrecisionError:
+                if not problem.free_margin:
+                    raise
+                solution = Solution(np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
+            report("solving", next(done), len(problems))
             return problem, solution
 
         return spread(make_and_solve, problems, self.worth_threads)
@@ -116,7 +134,9 @@ class Solver:
     def _by_features(self, problem: Problem, budget: int, alone: bool) -> Solution:
         from kernelreg.solver import feature_route
 
-        return feature_route.solve(self.features, problem, self.settings.tol, self.settings.max_steps)
+        with self._lock:
+            features = self.features
+        return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps)
 
     def _by_working_set(self, problem: Problem, budget: int, alone: bool) -> Solution:
         tol, first_gap = self.settings.tol, []

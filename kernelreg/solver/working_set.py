@@ -43,7 +43,9 @@ class Ladder:
         """All values are computed once and kept if that takes no more than `store_within` bytes."""
         self.kernel, self.rows, self.diagonal, self.store_within = kernel, rows, diagonal, store_within
         self.small = count(rows) <= SMALL
-        self.exact = Evaluator(kernel, rows)
+        if self.small and is_sparse(rows) and rows.shape[1] <= SMALL and isinstance(kernel, ProfileKernel):
+            self.rows = rows.toarray()  # quicker, and the very same model as from dense input
+        self.exact = Evaluator(kernel, self.rows)
         self._rungs: dict[str, Rung | None] = {}
         self._lock = threading.Lock()
 
@@ -63,13 +65,9 @@ class Ladder:
             return None
         fast, error = evaluator(self.kernel, self.rows, precision), 0.0
         if fast:
-            probes = self.probes
-            some = fast.take(fast.rows, probes)
-            errors = np.abs(fast.values(some, some) - self.kernel.block(self.rows[probes], self.rows[probes]))
-            scales = np.sqrt(np.abs(self.diagonal[probes]))
-            if not (errors <= TRUSTED_ERROR * np.outer(scales, scales)).all():
+            error, relative = self._error_of(fast)
+            if not relative <= TRUSTED_ERROR:
                 return None
-            error = errors.max()
         elif precision == "float32":
             fast = Evaluator(self.kernel, self.rows, np.float32)  # its cache holds twice the rows
         else:
@@ -86,10 +84,28 @@ class Ladder:
         norms = squared_norms(self.rows)
         return norms if is_sparse(self.rows) else norms - 2 * self.rows @ self.rows[np.argmin(norms)]
 
+    def _error_of(self, fast: Evaluator) -> tuple[float, float]:
+        """The largest error of its values, and the largest against the diagonal."""
+        probes, others, exact, scales = self._probes
+        errors = np.abs(fast.values(fast.take(fast.rows, probes), fast.encode(others)) - exact)
+        return errors.max(), (errors / scales).max()
+
     @cached_property
-    def probes(self) -> Array:
-        """The rows that lie furthest out, and some from all over."""
-        return np.append(_largest(self.extent, 16), np.arange(0, len(self.extent), len(self.extent) // 16))
+    def _probes(self) -> tuple[Array, Prepared, Array, Array]:
+        """Rows at the extremes and from all over, against neighbours at every distance down to a hair's.
+
+        Rounding does most harm between close rows that lie far out, and a sample seldom holds such a pair.
+        """
+        n = len(self.extent)
+        probes = np.concatenate(
+            [_largest(self.extent, 8), _largest(-self.extent, 1), np.arange(1, 8) * n // 8]
+        )
+        rows, ends = self.rows[probes], [int(self.extent[probes].argmax()), 8]
+        steps, eye = np.tile(np.geomspace(1e-8, 1, 17), 2)[:, None], np.eye(len(probes))
+        blend = np.vstack([eye, (1 - steps) * eye[np.repeat(ends, 17)] + steps * eye[np.repeat([9, 10], 17)]])
+        others = (type(rows)(blend) if is_sparse(rows) else blend) @ rows
+        scales = np.sqrt(np.abs(np.outer(self.diagonal[probes], self.kernel.diagonal(others))))
+        return probes, others, self.kernel.block(rows, others), scales + 1e-300
 
 
 def _largest(values: Array, how_many: int) -> Array:
@@ -171,6 +187,8 @@ def _passes_audit(
     size = np.abs(variables.beta)
     if rung.error * size.sum() < allowed:
         return True
+    if rung.error * size.max() > allowed:  # then one close pair could spoil rows that no sample would find
+        return False
     free, support, extent = variables.free(), np.flatnonzero(size), ladder.extent[problem.rows]
     extent = extent - extent.min()
     checked = np.unique(

@@ -1,0 +1,52 @@
+"""The working-set and feature routes against the dense QP, on seeded random problems."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from kernelreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from kernelreg.solver import descent, working_set
+
+MODELS = [SVC(C=3), NuSVC(nu=0.6), SVR(C=3, epsilon=0.2), NuSVR(C=2, nu=0.4), OneClassSVM(nu=0.3)]
+
+
+def problem(model, seed, n):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, rng.integers(2, 6))) + 1
+    signal = X[:, 0] - X[:, 1] + 0.3 * X[:, 0] * X[:, 1] + 0.4 * rng.normal(size=n)
+    y = signal > np.median(signal) if hasattr(model, "class_weight") else signal
+    return X, y, rng.uniform(0.5, 2, n)
+
+
+def values(model, X):
+    return getattr(model, "decision_function", model.predict)(X)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly(degree=2, coef0=1)"])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("path", ["small", "large"])
+def test_working_set(model, kernel, seed, path, monkeypatch):
+    X, y, weights = problem(model, seed, 130)
+    model = clone(model).set_params(kernel=kernel, tol=1e-4)
+    reference = clone(model).set_params(solver="qp").fit(X, y, weights)
+    if path == "large":  # float32, working sets and shrinking, at a size that the QP can check
+        monkeypatch.setattr(working_set, "SMALL", 0)
+        monkeypatch.setattr(descent, "_working_set_sizes", lambda matrix, n: (24, 32))
+    model.set_params(solver="working_set").fit(X, y, weights)
+    assert model.duality_gap_ < model.tol
+    np.testing.assert_allclose(values(model, X), values(reference, X), atol=1e-5 if path == "small" else 2e-3)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize("kernel", ["linear", "poly(degree=2, coef0=1)"])
+@pytest.mark.parametrize("seed", range(2))
+def test_both_routes_give_one_model_with_exact_zeros(model, kernel, seed):
+    X, y, weights = problem(model, seed, 200)
+    model = clone(model).set_params(kernel=kernel)
+    primal, dual = (clone(model).set_params(solver=s).fit(X, y, weights) for s in ("features", "working_set"))
+    assert (primal.solver_, dual.solver_) == ("features", "working_set")
+    np.testing.assert_allclose(values(primal, X), values(dual, X), atol=1e-3)
+    assert len(set(primal.support_) ^ set(dual.support_)) <= 1
+    from_dual = primal.kernel_.gram(X, primal.support_vectors_) @ primal.dual_coef_[0] + primal.intercept_
+    np.testing.assert_allclose(from_dual, values(primal, X), atol=1e-4)
