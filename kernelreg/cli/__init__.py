@@ -18,7 +18,7 @@ def run(args: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *where: note(f"Warning: {message}", "yellow")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *where, **more: note(f"Warning: {message}", "yellow")
             return app(args or ["--help"], prog_name="kernelreg", standalone_mode=False) or 0
     except InvalidKernelError as refusal:
         note(str(refusal))

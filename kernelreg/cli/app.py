@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from kernelreg.cli import checking, kernels, new
+from kernelreg.cli import checking, kernels, new, predict, train, tune
 
 # What a shell reports for a program that a closed pipe ended.
 CLOSED_PIPE = 141
@@ -45,3 +45,6 @@ app.command("list")(kernels.list_command)
 app.command()(kernels.show)
 app.command()(checking.validate)
 app.command()(new.new)
+app.command()(train.train)
+app.command()(tune.tune)
+app.command()(predict.predict)

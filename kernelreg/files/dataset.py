@@ -1,15 +1,16 @@
 """From a data file and a kernel to what a fit needs."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from kernelreg.core.domains import Domain, Series, Sets, Strings, Undeclared, Vectors
+from kernelreg.core.domains import Vectors
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.samples import Array, Samples, is_sparse
 from kernelreg.files.atomic import PathLike
-from kernelreg.files.layout import Layout, first_index
+from kernelreg.files.layout import Layout, first_index, form_of
 from kernelreg.files.readers import read_table
 from kernelreg.files.roles import Role, Roles, assign_roles
 from kernelreg.files.scaling import WAYS, Scaler, scaling_ways
@@ -27,45 +28,53 @@ class Dataset:
     kernel: Kernel
     scaler: Scaler | None
     X: Samples
-    y: Array | None
+    y: Any  # an array, or None for one-class
     columns: dict[str, Role]
     unlabelled: Array  # the lines that were left out for want of a target
 
+    def scaled(self) -> Samples:
+        """The samples as a kernel gets them from a fit on all rows."""
+        return replace(self.scaler).fit(self.X).transform(self.X) if self.scaler else self.X
 
-def read_dataset(
-    path: PathLike,
-    kernel: Kernel,
-    roles: Roles | None = None,
-    reading: Reading | None = None,
-    task: str | None = None,
-    scale: str | None = None,
-) -> Dataset:
-    roles, reading = roles or Roles(), reading or Reading()
-    table = read_table(path, replace(reading, expected=[roles.target] if roles.target else []))
-    target = _target(table, roles.target, task)
-    task = task or choose_task(table, str(target))
-    labels, y, known = _targets(table, str(target), task)
-    unlabelled, table = table.lines[~known], table if known.all() else table.rows(known)
-    layout = Layout(_form(kernel.domain), target=target, labels=labels, missing=list(reading.missing))
-    layout, columns = _arrange(table, layout, roles)
-    X, scaler = layout.samples(table), None
-    if layout.form == "vectors":
-        if layout.columns:
-            kernel = kernel.with_column_names(layout.feature_names)
-        scaler, columns = _scaling(kernel, layout, columns, X.shape[1], scale)
-    elif scale not in (None, "none"):
-        raise InputError(
-            f"--scale {scale} is for rows of numbers, and this kernel takes {layout.form} samples."
-        )
-    return Dataset(table, task, layout, kernel, scaler, X, y, columns, unlabelled)
+
+@dataclass(frozen=True)
+class Source:
+    """A training file's rows and target, which are the same for every kernel."""
+
+    table: Table
+    roles: Roles
+    task: str
+    layout: Layout
+    y: Any  # an array, or None for one-class
+    unlabelled: Array
+
+    @classmethod
+    def read(cls, path: PathLike, roles: Roles, reading: Reading, task: str | None = None) -> Self:
+        table = read_table(path, replace(reading, expected=[roles.target] if roles.target else []))
+        target = _target(table, roles.target, task)
+        task = task or choose_task(table, str(target))
+        labels, y, known = _targets(table, str(target), task)
+        layout = Layout(target=target, labels=labels, missing=list(reading.missing))
+        return cls(table if known.all() else table.rows(known), roles, task, layout, y, table.lines[~known])
+
+    def dataset(self, kernel: Kernel, scale: str | None = None) -> Dataset:
+        layout, columns = _arrange(self.table, replace(self.layout, form=form_of(kernel.domain)), self.roles)
+        X, scaler = layout.samples(self.table), None
+        if layout.form == "vectors":
+            if layout.columns:
+                kernel = kernel.with_column_names(layout.feature_names)
+            scaler, columns = _scaling(kernel, layout, columns, X.shape[1], scale)
+        elif scale not in (None, "none"):
+            raise InputError(f"--scale {scale} is for rows of numbers, not for {layout.form} samples.")
+        return Dataset(self.table, self.task, layout, kernel, scaler, X, self.y, columns, self.unlabelled)
 
 
 def read_samples(
     path: PathLike, kernel: Kernel, target: str | None = None, scale: str | None = None
 ) -> tuple[Kernel, Samples]:
     """The kernel with its columns found, and the file's samples as training would give them to it."""
-    data = read_dataset(path, kernel, Roles(target), task=ONE_CLASS, scale=scale)
-    return data.kernel, data.scaler.fit(data.X).transform(data.X) if data.scaler else data.X
+    data = Source.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, scale)
+    return data.kernel, data.scaled()
 
 
 def _target(table: Table, wanted: str | None, task: str | None) -> str | None:
@@ -92,16 +101,6 @@ def _targets(table: Table, target: str, task: str) -> tuple[list[str], Array | N
             raise InputError(f"{table.source}: the target {target!r} has no values.")
         return [], values[known], known
     return [], None, np.ones(len(table), bool)
-
-
-def _form(domain: Domain) -> str:
-    forms = {Vectors: "vectors", Undeclared: "vectors", Strings: "string", Sets: "set", Series: "series"}
-    for kind, form in forms.items():
-        if isinstance(domain, kind):
-            return form
-    if {type(example) for example in domain.examples} == {str}:
-        return "string"
-    raise InputError(f"A data file cannot hold {domain} samples. Train this kernel from Python.")
 
 
 def _arrange(table: Table, layout: Layout, given: Roles) -> tuple[Layout, dict[str, Role]]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from kernelreg.core.domains import is_table
+from kernelreg.core.domains import Domain, Series, Sets, Strings, Undeclared, Vectors, is_table
 from kernelreg.core.errors import InputError
 from kernelreg.core.samples import Array, Samples, dense, is_sparse, objects
 from kernelreg.files.cells import key, tidy
@@ -63,7 +63,9 @@ class Layout(BaseEstimator):  # type: ignore[misc]
             found = {name: table.find(name) for name in self.columns}
             if absent := [repr(name) for name, there in found.items() if not there]:
                 raise InputError(f"{table.source} lacks columns that the model needs: {listing(absent)}.")
-            return list(filter(None, found.values())), target or (self.target and table.find(self.target))
+            target = target or (table.find(self.target) if self.target else table.named_target)
+            names = list(filter(None, found.values()))
+            return names, None if target in names else target
         wanted = len(self.columns) or self.width or len(table.names) - bool(target or table.named_target)
         features = [name for name in self.header if name != self.target]
         if not target and len(table.names) == len(self.header) and self.target:
@@ -90,7 +92,7 @@ class Layout(BaseEstimator):  # type: ignore[misc]
         if table.matrix is not None:
             X = self._matrix(table)
         else:
-            kinds = self.columns.values() or [[]] * len(names)
+            kinds = list(self.columns.values()) or [[] for _ in names]
             pieces = zip(names, kinds, strict=True)
             X = np.column_stack(
                 [_one_hot(table.column(n), levels) if levels else table.numbers(n) for n, levels in pieces]
@@ -132,6 +134,16 @@ class Layout(BaseEstimator):  # type: ignore[misc]
         return type(X)((X.data[~beyond], columns[~beyond], starts), shape=(len(table), width))
 
 
+def form_of(domain: Domain) -> str:
+    forms = {Vectors: "vectors", Undeclared: "vectors", Strings: "string", Sets: "set", Series: "series"}
+    for kind, form in forms.items():
+        if isinstance(domain, kind):
+            return form
+    if {type(example) for example in domain.examples} == {str}:
+        return "string"
+    raise InputError(f"A data file cannot hold {domain} samples. Use this kernel from Python.")
+
+
 def first_index(matrix: Samples) -> int:
     return int(matrix.indices.min(initial=1))
 
@@ -140,7 +152,7 @@ def _one_hot(cells: list[str], levels: list[str]) -> Array:
     """A missing or unseen category is all zeros."""
     position = {key(level): at for at, level in enumerate(levels)}
     codes = {cell: position.get(key(cell), -1) for cell in set(cells)}
-    return np.equal.outer(np.fromiter(map(codes.get, cells), int), np.arange(len(levels)))
+    return np.asarray(np.fromiter(map(codes.get, cells), int)[:, None] == np.arange(len(levels)))
 
 
 def _series(table: Table, row: int, values: Array) -> Array:

@@ -1,0 +1,77 @@
+"""`kernelreg predict`."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kernelreg.cli.options import Data, grouped, option, reading_options
+from kernelreg.cli.progress import showing_progress
+from kernelreg.cli.summary import score_line
+from kernelreg.cli.terminal import note, one_line
+from kernelreg.core.progress import report
+from kernelreg.core.samples import Array
+from kernelreg.files.atomic import replacing, require_writable
+from kernelreg.files.table import Reading
+
+
+@grouped(reading=reading_options)
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train, tune or kernelreg.save.")],
+    data: Data,
+    *,
+    output: Annotated[
+        Path | None, option("FILE", "Write a CSV file, with a header.", "--output", "-o")
+    ] = None,
+    probability: Annotated[bool, Option("--probability", help="Add each class's probability.")] = False,
+    decision: Annotated[bool, Option("--decision", help="Add the decision values.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
+    kernel: Annotated[list[str] | None, option("FILE.py:NAME", "A kernel that is not installed.")] = None,
+    target: Annotated[
+        str | None, option("COLUMN", "The true values, if not where training had them.")
+    ] = None,
+    reading: Reading,
+) -> None:
+    """Print one prediction for each row. If DATA has true values, the score goes to stderr.
+
+    \b
+    Examples:
+      kernelreg predict penguins.model new_penguins.csv
+      kernelreg predict penguins.model new_penguins.csv --probability --output labels.csv
+      cat big.csv.gz | kernelreg predict my.model - --kernel my_kernel.py:overlap
+    """
+    if output:
+        require_writable(output, (model, data))
+    from kernelreg.files.exports import as_csv, as_json_lines
+    from kernelreg.files.models import load
+    from kernelreg.files.prediction import Predictor
+    from kernelreg.files.readers import read_batches
+    from kernelreg.registry.source import resolve
+
+    with (
+        showing_progress(bars=bool(output) or not sys.stdout.isatty()),
+        replacing(output) if output else nullcontext() as file,
+    ):
+        predictor = Predictor(load(model, map(resolve, kernel or ())), target)
+        for done, table in enumerate(read_batches(data, predictor.layout.reading(reading))):
+            columns = predictor.predict(table, probability, decision)
+            if file:
+                file.write(as_json_lines(columns).encode() if as_json else as_csv(columns, header=not done))
+            else:
+                sys.stdout.write(as_json_lines(columns) if as_json else _lines(columns))
+                sys.stdout.flush()
+            report("predicting", done, 0)
+    if score := predictor.score.result():
+        note(score_line(score))
+
+
+def _lines(columns: Mapping[str, Array]) -> str:
+    """Tab-separated, with no header."""
+    texts = [list(map(str, column.tolist())) for column in columns.values()]
+    if columns["prediction"].dtype == object:
+        safe = {label: one_line(label) for label in set(texts[0])}
+        texts[0] = [safe[label] for label in texts[0]]
+    return "\n".join(map("\t".join, zip(*texts, strict=True))) + "\n"

@@ -1,0 +1,138 @@
+"""`kernelreg tune`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from kernelreg.cli import options
+from kernelreg.cli.options import Data, Json, ModelFile, Scale, Task, Test, grouped, option
+from kernelreg.cli.progress import showing_progress
+from kernelreg.cli.summary import print_summary
+from kernelreg.cli.terminal import columns, note, say
+from kernelreg.cli.train import check_outputs
+from kernelreg.core.errors import InputError
+from kernelreg.files.roles import Roles
+from kernelreg.files.table import Reading
+
+RANKS_SHOWN = 10
+# From the lowest score to the highest.
+_SHADES = " .:+*#"
+
+
+@grouped(roles=options.role_options, params=options.svm_options, reading=options.reading_options)
+def tune(
+    data: Data,
+    *,
+    kernel: Annotated[list[str] | None, option("SPEC", "A kernel to try. Repeatable. [rbf]")] = None,
+    grid: Annotated[
+        list[str] | None,
+        option("NAME=A,B,...", "Values of C, nu, epsilon or a kernel's parameter. Repeatable."),
+    ] = None,
+    cv: Annotated[int, option("N", "The number of folds. [5]", min=2)] = 5,
+    scoring: Annotated[str | None, option("NAME", "One of scikit-learn's scores. [accuracy or r2]")] = None,
+    task: Task = None,
+    scale: Scale = None,
+    test: Test = None,
+    model: ModelFile = None,
+    plot: Annotated[Path | None, option("FILE", "Draw the heat map into a .png, .svg or .pdf.")] = None,
+    as_json: Json = False,
+    roles: Roles,
+    params: dict[str, Any],
+    reading: Reading,
+) -> None:
+    """Choose the kernel and its parameters by cross-validation.
+
+    Without --grid, C and the kernel's parameters that are not set get ranges that suit the data. The best
+    setting is trained again on all rows.
+
+    \b
+    Examples:
+      kernelreg tune penguins.csv --target species --model best.model
+      kernelreg tune a.libsvm --test b.libsvm --kernel rbf --kernel laplacian --plot scores.png
+      kernelreg tune wine.csv --grid C=1,10,100 --grid gamma=0.01,0.1,1 --scoring f1_macro
+    """
+    check_outputs(model, plot, data, test)
+    ranges = dict(map(_range, grid or ()))
+    from kernelreg import plots
+    from kernelreg.files.dataset import Source
+    from kernelreg.files.models import save
+    from kernelreg.files.searching import search
+    from kernelreg.files.training import Trainer
+    from kernelreg.registry.source import resolve
+
+    with showing_progress():
+        kernels, source = (
+            {spec: resolve(spec) for spec in kernel or ["rbf"]},
+            Source.read(data, roles, reading, task),
+        )
+        trainers = {
+            spec: Trainer(source.dataset(each, scale), params, scale != "none")
+            for spec, each in kernels.items()
+        }
+        first = next(iter(trainers.values()))
+        held_out = first.read_test(test, reading)
+        found = search(trainers, ranges, first.folds(cv), scoring)
+        if model:
+            save(found.model, model)
+        summary = found.trainer.summary(found.model, test=held_out)
+    scoring = scoring or ("r2" if summary["task"] == "regression" else "accuracy")
+    results = {
+        "params": [trial["params"] for trial in found.trials],
+        "mean_test_score": [math.nan if trial["score"] is None else trial["score"] for trial in found.trials],
+    }
+    if plot:
+        plots.write(plots.heat_map(results, f"mean {scoring} in {cv} folds"), plot)
+    if not as_json:
+        say(f"Mean {scoring} in {cv} folds, best first\n{_ranking(found.trials)}\n")
+        for grid_of_scores in plots.score_grids(results):
+            say(_heat_map(grid_of_scores) + "\n")
+    best = {
+        "best_params": found.trials[0]["params"],
+        "best_score": found.trials[0]["score"],
+        "edges": found.edges,
+    }
+    print_summary(summary | best | {"scoring": scoring, "trials": found.trials}, model, as_json)
+    if found.edges:
+        note(
+            f"The best {' and '.join(found.edges)} lies on the grid's edge: a wider --grid may do better.",
+            "yellow",
+        )
+
+
+def _range(text: str) -> tuple[str, list[Any]]:
+    name, _, values = (part.strip() for part in text.partition("="))
+    if not name or not values:
+        raise InputError(f"--grid takes NAME=A,B,..., as in C=1,10,100, not {text!r}.")
+    return name, [options.parsed(value.strip()) for value in values.split(",")]
+
+
+def _setting(params: dict[str, Any]) -> str:
+    from kernelreg.core.literals import literal
+
+    return "  ".join(
+        value if name == "kernel" else f"{name}={literal(value)}" for name, value in params.items()
+    )
+
+
+def _ranking(trials: list[dict[str, Any]]) -> str:
+    scored = [trial for trial in trials if trial["score"] is not None]
+    rows = [
+        (rank, f"{t['score']:.4f}", f"{t['std']:.4f}", _setting(t["params"]))
+        for rank, t in enumerate(scored[:RANKS_SHOWN], 1)
+    ]
+    text = columns([("rank", "score", "std", "setting"), *rows], ">>>")
+    if len(scored) > RANKS_SHOWN:
+        text += f"\n({len(scored) - RANKS_SHOWN} more in --json)"
+    refused = [("", _setting(trial["params"]), trial["verdict"]) for trial in trials[len(scored) :]]
+    return f"{text}\n\nRefused\n{columns(refused)}" if refused else text
+
+
+def _heat_map(grid: Any) -> str:
+    def cell(score: float, heat: float) -> str:
+        return (
+            "-    " if math.isnan(score) else f"{score:.4f} {_SHADES[round(heat * (len(_SHADES) - 1))] * 3}"
+        )
+
+    rows = [(name, *map(cell, *row)) for name, *row in zip(grid.rows, grid.scores, grid.heat, strict=True)]
+    corner = " \\ ".join(filter(None, (grid.row_name, grid.column_name)))
+    return f"{grid.title}\n" + columns([(corner, *grid.columns), *rows], ">")
