@@ -65,7 +65,7 @@ def role_options(
     categorical: Annotated[list[str] | None, option("COLUMN", "Take it as categories. Repeatable.")] = None,
     text: Annotated[str | None, option("COLUMN", "The column for a kernel on strings or sets.")] = None,
 ) -> Roles:
-    return Roles(target, *(tuple(names or ()) for names in (ignore, numeric, categorical)), text=text)
+    return Roles(target, ignore or (), numeric or (), categorical or (), text)
 
 
 def reading_options(

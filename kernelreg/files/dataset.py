@@ -1,7 +1,7 @@
 """From a data file and a kernel to what a fit needs."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 

@@ -87,7 +87,8 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
 def _medians(X: Array) -> Array:
     """The lower median, which is a value of the column and so lies in its domain. 0 if it has none."""
     present = (~np.isnan(X)).sum(axis=0)
-    return np.nan_to_num(np.sort(X, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(X.shape[1])])
+    medians = np.sort(X, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(X.shape[1])]
+    return np.where(present > 0, medians, 0.0)
 
 
 def _sizes(low: Array, high: Array) -> Array:

@@ -86,7 +86,7 @@ def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str | None) -> Tu
     pipeline = replace(trainer, params=trainer.params | chosen).pipeline()
     with in_lines_of(data.table):
         samples = data.kernel.domain.check(data.scaled())
-    ranges = {full: values for name, values in grid.items() if (full := _full_name(name, trainer))}
+    ranges = {full: list(values) for name, values in grid.items() if (full := _full_name(name, trainer))}
     if not grid:
         relative = data.task == REGRESSION and trainer.scaled
         ranges = default_grid(pipeline[-1], samples, data.y / (np.std(data.y) or 1) if relative else data.y)
