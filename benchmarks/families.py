@@ -1,10 +1,10 @@
-"""Fit plus predict for each family of kernels, beside the usual way: a library's Gram matrix into sklearn's SVC.
+"""Fit plus predict for each family of kernels, beside a library's Gram matrix into scikit-learn's SVC.
 
     python benchmarks/families.py DATA_FOLDER [CASE ...]
 
 The folder holds splice.tsv, sms_spam.tsv, solubility.tsv, GunPoint/, MUTAG/, satimage.npz and magic.npz.
-A case is skipped if its file or its peer (rdkit, tslearn, grakel, strkernels) is missing. Each time is the best
-of a few runs, so compiling is left out, except in the case `scalar`, which times a first fit.
+A case is skipped if its file or its peer (rdkit, tslearn, grakel, strkernels) is missing. Each time is the
+best of a few runs, so compiling is left out, except in the case `scalar`, which times a first fit.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def pairwise_grams(gram):
     return lambda train, test: (gram(train, train), gram(test, train))
 
 
-# A case returns our kernel, the split data, and the peer: a function from the samples to the two Gram matrices.
+# A case returns our kernel, the split data, and the peer: a function from samples to two Gram matrices.
 
 
 def counted(folder, file, spec, unit=False, **vectorizer):
@@ -62,11 +62,14 @@ def subsequence(folder):
 
 
 def tanimoto(folder):
-    from rdkit import Chem, DataStructs
+    from rdkit import Chem, DataStructs, rdBase
     from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 
     smiles, labels = column_pair(folder / "solubility.tsv")
-    molecules, morgan = [Chem.MolFromSmiles(text) for text in smiles], GetMorganGenerator(radius=2)
+    with rdBase.BlockLogs():  # a few of the SMILES are malformed
+        parsed = zip(map(Chem.MolFromSmiles, smiles), labels, strict=True)
+        molecules, labels = zip(*(pair for pair in parsed if pair[0]), strict=True)
+    morgan = GetMorganGenerator(radius=2)
     # Each side starts from fingerprints in its own form.
     train, test = split([morgan.GetFingerprint(m) for m in molecules])
     data = split(np.array([morgan.GetFingerprintAsNumPy(m) for m in molecules]), labels)
@@ -154,7 +157,7 @@ def compare(kernel, data, peer):
 
     ours, score = timed(lambda: kernelreg.SVC(kernel=kernel).fit(train, y).score(test, y_test))
     theirs, their_score = timed(usual, runs=2)
-    return f"{ours:7.3f} s {theirs:8.3f} s {theirs / ours:6.1f}×   accuracy {score:.4f} against {their_score:.4f}"
+    return f"{ours:7.3f} s {theirs:8.3f} s {theirs / ours:6.1f}×   accuracy {score:.4f}, {their_score:.4f}"
 
 
 def gaussian(x, y):

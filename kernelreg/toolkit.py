@@ -8,6 +8,7 @@ from kernelreg.core.geometry import dots, manhattan_distances, row_sums, squared
 from kernelreg.core.samples import Array, Bundle, dense, is_sparse, ragged, spans
 from kernelreg.core.scales import inverse_mean_distance
 from kernelreg.core.tables import map_entries, side_by_side, unit_rows
+from kernelreg.core.threads import spread
 
 __all__ = [
     "Array",
@@ -26,6 +27,7 @@ __all__ = [
     "scrambled",
     "side_by_side",
     "spans",
+    "spread",
     "squared_distances",
     "squared_norms",
     "unit_rows",

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from kernelreg import InputError, integer
-from kernelreg.builtin.spectrum import code_points, place_factors, windows
+from kernelreg.builtin.spectrum import code_points, place_factors, ranks_in, windows
 from kernelreg.toolkit import Array, Counting, count_table, scrambled
 
 # The most patterns listed for one set of strings: 2 GB of them.
@@ -59,9 +59,8 @@ class Mismatch(Counting):
     def prepare(self, X: Any) -> Any:
         letters, lengths = code_points(X)
         starts, sizes = windows(lengths, self.k)
-        kmers = np.searchsorted(self._alphabet, letters), np.isin(letters, self._alphabet)
-        ranks, known = (values[starts[:, None] + np.arange(self.k)] for values in kmers)
-        whole = known.all(axis=1)
+        ranks = ranks_in(self._alphabet, letters)[starts[:, None] + np.arange(self.k)]
+        whole = (ranks >= 0).all(axis=1)
         sizes = np.bincount(np.repeat(np.arange(len(X)), sizes)[whole], minlength=len(X))
         codes, weights = self._patterns(ranks[whole])
         return count_table(codes.ravel(), sizes * len(weights), np.tile(weights, len(codes)))

@@ -1,22 +1,24 @@
 """Kernels on time series of any length."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from kernelreg import Kernel, positive
-from kernelreg.toolkit import Array, Bundle, ragged
+from kernelreg.toolkit import Array, Bundle, ragged, spread
+
+# A few milliseconds of work: even a small block is shared between threads, and Ctrl-C is heard.
+CELLS_AT_ONCE = 2**22
 
 
 def _typical_distance(X: Any, weights: Array | None) -> float:
-    """Cuturi's rule, the median gap between values times the root of the length, taken from the variance."""
+    """A third of the values' spread times the root of the length. Cuturi's whole one underfits at C = 1."""
     values, starts = ragged(X)
     lengths = np.diff(starts)
     share = np.repeat(np.ones(len(X)) if weights is None else weights, lengths)
     variance = np.average((values - np.average(values, weights=share)) ** 2, weights=share)
-    sigma = 0.954 * np.sqrt(
-        variance * np.average(lengths, weights=weights)
-    )  # the median gap of normal values
+    sigma = np.sqrt(variance * np.average(lengths, weights=weights)) / 3
     return float(sigma) if 1e-13 * np.abs(values).max() < sigma < np.inf else 1.0
 
 
@@ -30,16 +32,29 @@ class GlobalAlignment(Kernel):
     domain = "series"
     sigma: float = positive(1.0, from_data=_typical_distance)
 
-    def prepare(self, X: Any) -> Bundle:
-        from kernelreg.builtin.loops.alignments import log_alignment
-
-        return Bundle(X, np.array([log_alignment(x, x, self.sigma) / 2 for x in map(np.array, X)]))
-
-    def block(self, A: Bundle, B: Bundle) -> Any:
+    def _logs(self, series: list[Array], first: Array, second: Array) -> Array:
+        """The logarithm of the sum for each pair of positions in `series`."""
         from kernelreg.builtin.loops.alignments import log_alignments
 
+        (values, starts), pairs = ragged(series), np.column_stack([first, second])
+        lengths = np.diff(starts)
+        tasks = np.cumsum(lengths[first] * lengths[second]) // CELLS_AT_ONCE
+        pieces = np.split(pairs, np.flatnonzero(np.diff(tasks)) + 1)
+        return np.concatenate(spread(lambda piece: log_alignments(values, starts, piece, self.sigma), pieces))
+
+    def prepare(self, X: Any) -> Bundle:
+        return Bundle(X, self._logs(list(X), np.arange(len(X)), np.arange(len(X))) / 2)
+
+    def block(self, A: Bundle, B: Bundle) -> Any:
         (a, a_logs), (b, b_logs) = A.parts, B.parts
-        return np.exp(log_alignments(*ragged(a), *ragged(b), self.sigma) - np.add.outer(a_logs, b_logs))
+        logs = np.empty((len(a), len(b)))
+        if len(a) == len(b) and all(map(operator.is_, a, b)):
+            rows, columns = np.triu_indices(len(a))
+            logs[rows, columns] = logs[columns, rows] = self._logs(list(a), rows, columns)
+        else:
+            rows, columns = np.indices(logs.shape).reshape(2, -1)
+            logs[rows, columns] = self._logs([*a, *b], rows, len(a) + columns)
+        return np.exp(logs - np.add.outer(a_logs, b_logs))
 
     def diagonal(self, A: Bundle) -> Array:
         return np.ones(len(A))

@@ -16,6 +16,12 @@ def code_points(texts: Any) -> tuple[Array, Array]:
     return np.frombuffer(joined, np.uint32), np.fromiter(map(len, texts), np.int64)
 
 
+def ranks_in(alphabet: Array, letters: Array) -> Array:
+    """Each code point's position in a sorted alphabet, or −1."""
+    ranks = np.searchsorted(alphabet, letters)
+    return np.where(np.append(alphabet, -1)[ranks] == letters, ranks, -1)
+
+
 def windows(lengths: Array, k: int) -> tuple[Array, Array]:
     """Where each run of k tokens inside one string starts, and how many each string has."""
     sizes = np.maximum(lengths - k + 1, 0)

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from kernelreg import InputError, Kernel, integer, positive
-from kernelreg.builtin.spectrum import code_points
-from kernelreg.toolkit import Array, spans
+from kernelreg.builtin.spectrum import code_points, ranks_in
+from kernelreg.toolkit import Array, spans, spread, squared_norms
 
 # Up to this many possible subsequences, as on DNA, a product of maps beats comparing each pair of strings.
 FEW_FEATURES = 4096
@@ -14,6 +14,8 @@ FEW_FEATURES = 4096
 MAX_ENTRIES = 2**30
 # Strings of like length that are compared with another at once, one in each lane of the vector unit.
 LANES = 64
+# Milliseconds of work: even a small block is shared between threads, and Ctrl-C is heard.
+CELLS_AT_ONCE = 2**24
 
 
 class Subsequence(Kernel):
@@ -27,8 +29,6 @@ class Subsequence(Kernel):
     decay: float = positive(0.5, high=1)
 
     def block(self, A: Any, B: Any) -> Array:
-        from kernelreg.builtin.loops.subsequences import pair_sums
-
         alphabet = _alphabet_of([*A, *B])
         if len(alphabet) ** self.k <= FEW_FEATURES:
             return np.asarray(self._mapped(A, alphabet) @ self._mapped(B, alphabet).T)
@@ -36,22 +36,34 @@ class Subsequence(Kernel):
             return self.block(B, A).T
         values = np.empty((len(A), len(B)))
         order = np.argsort([len(text) for text in B])
-        for group in spans(len(B), LANES):
-            letters, lengths = code_points(B[order[group]])
-            padded = np.full((len(lengths), lengths.max()), -1.0)
-            padded[np.arange(lengths.max()) < lengths[:, None]] = letters
-            values[:, order[group]] = pair_sums(*code_points(A), padded.T.copy(), self.k, self.decay)
+        for group in (order[lanes] for lanes in spans(len(B), LANES)):
+            values[:, group] = self._compared(A, B[group])
         return values
 
+    def _compared(self, A: Any, group: Any) -> Array:
+        from kernelreg.builtin.loops.subsequences import pair_sums
+
+        letters, lengths = code_points(group)
+        padded = np.full((lengths.max(), len(lengths)), -1.0)
+        padded.T[np.arange(len(padded)) < lengths[:, None]] = letters
+        cells = self.k * padded.size * max(map(len, A), default=0)
+        pieces = [A[rows] for rows in spans(len(A), CELLS_AT_ONCE // (cells + 1) + 1)] or [A]
+        return np.vstack(spread(lambda a: pair_sums(*code_points(a), padded, self.k, self.decay), pieces))
+
     def diagonal(self, A: Any) -> Array:
-        return np.array([self.block(A[i : i + 1], A[i : i + 1])[0, 0] for i in range(len(A))])
+        alphabet, values = _alphabet_of(A), np.empty(len(A))
+        few = len(alphabet) ** self.k <= FEW_FEATURES
+        for rows in spans(len(A), 256 if few else 1):
+            values[rows] = (
+                squared_norms(self._mapped(A[rows], alphabet)) if few else self._compared(A[rows], A[rows])[0]
+            )
+        return values
 
     def _mapped(self, X: Any, alphabet: Array) -> Array:
         from kernelreg.builtin.loops.subsequences import features
 
         letters, lengths = code_points(X)
-        ranks = np.where(np.isin(letters, alphabet), np.searchsorted(alphabet, letters), -1)
-        return np.asarray(features(ranks, lengths, len(alphabet), self.k, self.decay))
+        return np.asarray(features(ranks_in(alphabet, letters), lengths, len(alphabet), self.k, self.decay))
 
     def fit(self, X: Any, weights: Array | None = None) -> Self:
         return self.covering(self.domain.check(X))

@@ -5,7 +5,10 @@ has the range of logarithms without their cost: a whole anti-diagonal is then do
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
+import numba
 import numpy as np
 
 from kernelreg import jit
@@ -16,16 +19,18 @@ ZERO, FLOOR = -(2**60), -(2.0**30)
 # 2**f for |f| ≤ ½ to float64's precision, highest power first.
 TAYLOR = tuple(math.log(2) ** n / math.factorial(n) for n in range(12, -1, -1))
 # Anti-diagonals are rounded up to whole vectors.
-STEP = 16
+STEP = 8
+# Steps that allocate nothing. Counting references to their slices would take as long as the arithmetic.
+_step: Callable[..., Any] = numba.njit(_nrt=False, error_model="numpy", fastmath={"contract"})
 
 
-@jit
+@_step
 def _two_to(exponent: int) -> float:
     """For exponents up to 0. Below −500, where the result no longer counts, it stays clear of underflow."""
     return np.int64((max(exponent, -500) + 1023) << 52).view(np.float64)
 
 
-@jit
+@_step
 def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: Array) -> None:
     """g / (2 − g) for g = 2**−(rate (x − y))²."""
     for i in range(len(mantissas)):
@@ -38,20 +43,10 @@ def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: 
         mantissas[i] = g / (2 - g * _two_to(exponents[i]))
 
 
-@jit
-def log_alignment(x: Array, y: Array, sigma: float) -> float:
-    if len(x) > len(y):
-        x, y = y, x
-    n, m = len(x), len(y)
-    rate = math.sqrt(0.5 / math.log(2)) / sigma
-    forward, backward = np.zeros(n + STEP), np.zeros(m + STEP)
-    for i in range(n):
-        forward[i] = x[i]
-    for j in range(m):
-        backward[j] = y[m - 1 - j]
-    # The last three anti-diagonals. Cell (i, j), counted from 1, is at [(i + j) % 3, i].
-    values, scales = np.ones((3, n + STEP + 2)), np.full((3, n + STEP + 2), ZERO)
-    scales[0, 0] = 0
+@_step
+def _sweep(forward: Array, backward: Array, rate: float, values: Array, scales: Array) -> float:
+    """`values` and `scales` hold the last three anti-diagonals: cell (i, j) is at [(i + j) % 3, i]."""
+    n, m = len(forward) - STEP, len(backward) - STEP
     for d in range(2, n + m + 1):
         first, last = max(1, d - m), min(n, d - 1)
         now, before, corner = d % 3, (d - 1) % 3, (d - 2) % 3
@@ -72,11 +67,20 @@ def log_alignment(x: Array, y: Array, sigma: float) -> float:
 
 
 @jit
-def log_alignments(a: Array, a_starts: Array, b: Array, b_starts: Array, sigma: float) -> Array:
-    logs = np.empty((len(a_starts) - 1, len(b_starts) - 1))
-    for i in range(logs.shape[0]):
-        for j in range(logs.shape[1]):
-            logs[i, j] = log_alignment(
-                a[a_starts[i] : a_starts[i + 1]], b[b_starts[j] : b_starts[j + 1]], sigma
-            )
+def log_alignments(values: Array, starts: Array, pairs: Array, sigma: float) -> Array:
+    """For each pair of row numbers, into series that lie end to end."""
+    logs = np.empty(len(pairs))
+    for p, (a, b) in enumerate(pairs):
+        x, y = values[starts[a] : starts[a + 1]], values[starts[b] : starts[b + 1]]
+        if len(x) > len(y):
+            x, y = y, x
+        forward, backward = np.zeros(len(x) + STEP), np.zeros(len(y) + STEP)
+        for i in range(len(x)):
+            forward[i] = x[i]
+        for j in range(len(y)):
+            backward[j] = y[len(y) - 1 - j]
+        shape = 3, len(x) + STEP + 2
+        scales = np.full(shape, ZERO)
+        scales[0, 0] = 0
+        logs[p] = _sweep(forward, backward, math.sqrt(0.5 / math.log(2)) / sigma, np.ones(shape), scales)
     return logs

@@ -25,7 +25,8 @@ def fastest_form(kernel: Kernel, pairs: int, sample: Prepared) -> Kernel:
     table = is_sparse(sample) or (isinstance(sample, np.ndarray) and sample.ndim == 2)
     if not table and not (isinstance(sample, np.ndarray) and all(map(_is_vector, sample[:COMPARED_ROWS]))):
         return Interpreted(kernel, _reason="only kernels on vectors and series are compiled")
-    if pairs < WORTH_BATCHING or not count(sample):
+    # A model's support vectors decide this, so that it predicts one row in the same precision as many.
+    if max(pairs, count(sample) ** 2) < WORTH_BATCHING or not count(sample):
         return too_few
     rows = _telling_rows(sample, table)
     expected = kernel.block(rows, rows)
