@@ -22,7 +22,7 @@ from kernelreg.validation.search import Budget, Search
 from kernelreg.validation.trial import Trial
 
 # About 10 ms for a typical kernel of either kind.
-BUDGET = Budget(scalar=6_000, block=110_000, embedding=5_000)
+BUDGET = Budget(scalar=6_000, block=85_000, embedding=5_000)
 # Longer feature maps are of no use to the solver.
 LONGEST_MAP = 8192
 # A kernel of a distance or a dot product cannot tell these columns from the same with zeros added.
