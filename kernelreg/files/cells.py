@@ -18,6 +18,7 @@ def _written(point: str, groups: str) -> re.Pattern[str]:
 # A number under each decimal mark. "1,234" and "1.234" fit both.
 _NUMBER = {".": _written(".", ","), ",": _written(",", ".")}
 _ORNAMENTS = str.maketrans({"−": "-"} | dict.fromkeys("$€£¥"))
+_ACCOUNTING = re.compile(r"\((.+)\)|(.+\d)-")  # (1.5) and 1.5-, but not the grade 2-
 _LONGEST_NUMBER = 400  # float64's largest, written out
 
 
@@ -34,6 +35,8 @@ def _readings(cell: str) -> dict[str, float]:
     if len(cell) > _LONGEST_NUMBER:
         return {}
     text = _folded(cell).translate(_ORNAMENTS).strip()
+    if negative := _ACCOUNTING.fullmatch(text):
+        text = "-" + (negative[1] or negative[2])
     text, unit = (text[:-1].strip(), 100) if text.endswith("%") else (text, 1)
     fits = {mark: found for mark, pattern in _NUMBER.items() if (found := pattern.fullmatch(text))}
     return {

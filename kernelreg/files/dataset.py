@@ -1,5 +1,6 @@
 """From a data file and a kernel to what a fit needs."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -93,6 +94,9 @@ def _targets(table: Table, target: str, task: str) -> tuple[list[str], Array | N
         labels, values = classes(table, target)
         position = {label: at for at, label in enumerate(labels)}
         codes = np.array([position.get(label, -1) for label in true_labels(table, target, labels)])
+        if len(lone := np.flatnonzero(np.bincount(codes + 1)[1:] == 1)) and len(table) > 5 * len(labels):
+            place = table.place(int(np.argmax(codes == lone[0])), target)
+            warnings.warn(f"{place}: no other row is of the class {labels[lone[0]]!r}.", stacklevel=2)
         return labels, values[codes[codes >= 0]], codes >= 0
     if task == REGRESSION:
         values = table.numbers(target)

@@ -12,7 +12,7 @@ import numpy as np
 from kernelreg.core.errors import InputError
 from kernelreg.core.samples import objects
 from kernelreg.files.cells import number
-from kernelreg.files.header import column_names, find_header
+from kernelreg.files.header import Head, column_names
 from kernelreg.files.table import Reading, Table, listing
 from kernelreg.files.text import LONGEST_LINE
 
@@ -92,13 +92,11 @@ def grid_tables(records: Iterator[Record], source: str, reading: Reading, size: 
     head = list(islice(records, HEAD_ROWS))
     if not any(cell.strip() for _, cells in head for cell in cells):
         return
-    start, headed = next(at for at, (_, cells) in enumerate(head) if cells), bool(reading.header_line)
-    if reading.header_line is None:
-        start, headed = find_header([cells for _, cells in head], reading.expected)
+    start, headed, body = _start(head, source, reading)
     first = head[start][1]
     names = column_names(first if headed else [""] * len(first))
     needed = max((at for at, cell in enumerate(first, 1) if cell.strip()), default=0)
-    rows = _data_rows(chain(head[start + headed :], records), needed, len(names), source)
+    rows = _data_rows(chain(head[body:], records), needed, len(names), source)
     while True:
         lines, cells = [], []
         for line, row in islice(rows, size // len(names) + 1):
@@ -109,16 +107,29 @@ def grid_tables(records: Iterator[Record], source: str, reading: Reading, size: 
         yield Table(source, names, objects(cells).reshape(len(lines), -1), np.array(lines), reading, headed)
 
 
+def _start(records: list[Record], source: str, reading: Reading) -> tuple[int, bool, int]:
+    """The table's first record, whether that is a header, and its first record of data."""
+    if reading.header_line is not None:
+        start = next(at for at, (_, cells) in enumerate(records) if "".join(cells).strip())
+        return start, bool(reading.header_line), start + bool(reading.header_line)
+    head = Head([cells for _, cells in records], reading.expected)
+    if (header := head.header()) is None:
+        return head.first_row(), False, head.first_row()
+    if units := head.holds_units(header + 1):
+        warnings.warn(f"{source}, line {records[header + 1][0]}: left out, as a row of units.", stacklevel=2)
+    return header, True, header + 1 + units
+
+
 def _data_rows(records: Iterable[Record], needed: int, width: int, source: str) -> Iterator[Record]:
     """Rows of one width. A row of bare delimiters, or of totals, counts only if data follows it."""
     held: list[Record] = []
     for line, row in records:
         if len(row) != width or width == 1:
-            if len(row) < 2 and (not "".join(row).strip() or (row[0].startswith("#") and width > 1)):
+            if len(row) < 2 and (not "".join(row).strip() or (row[0].startswith(("#", "```")) and width > 1)):
                 continue
             if "".join(row[width:] if len(row) >= needed else row).strip():
                 raise InputError(
-                    f"{source}, line {line}: {len(row)} cells, where the table has {width} columns."
+                    f"{source}, line {line}: the table has {width} columns, but this row has {len(row)}."
                 )
             row = (row + [""] * width)[:width]
         start = row[0].strip()

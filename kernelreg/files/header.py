@@ -11,53 +11,75 @@ from kernelreg.files.cells import name_key, number, tidy
 TARGET_NAMES = ("target", "label", "class", "y")
 
 
-def find_header(rows: list[list[str]], expected: Sequence[str]) -> tuple[int, bool]:
-    """Where the table starts among these rows, and whether that row is a header rather than data."""
-    rows = [[cell.strip() for cell in row] for row in rows]
-    filled = [[cell for cell in row if cell] for row in rows]
-    usual = median_high([len(cells) for cells in filled if cells])
-    full = [at for at, cells in enumerate(filled) if 2 * len(cells) > usual]
-    columns = [Counter(filter(None, cells)) for cells in zip_longest(*(rows[at] for at in full))]
-    words = {cell for column in columns for cell in column if number(cell) is None}
-    numeric = [
-        2 * sum(column[cell] for cell in words & column.keys()) <= column.total() for column in columns
-    ]
-    numeric = [holds and bool(column) for holds, column in zip(numeric, columns, strict=True)]
-    known = {name_key(name) for name in (*expected, *TARGET_NAMES)}
+class Head:
+    """The first rows of a table, with titles and notes above it. `expected` names give the header away."""
 
-    def is_data(at: int) -> bool:
-        cells = list(zip(rows[at], columns, numeric, strict=False))
-        once = [cell for cell, column, _ in cells if column[cell] == 1]
-        if any(name_key(cell) in known for cell in words.intersection(once)) and at == full[0]:
+    def __init__(self, rows: list[list[str]], expected: Sequence[str]) -> None:
+        self.rows = [[cell.strip() for cell in row] for row in rows]
+        self.filled = [[cell for cell in row if cell] for row in self.rows]
+        self.usual = median_high([len(cells) for cells in self.filled if cells])
+        self.full = [at for at, cells in enumerate(self.filled) if 2 * len(cells) > self.usual]
+        self.columns = [
+            Counter(filter(None, cells)) for cells in zip_longest(*(self.rows[at] for at in self.full))
+        ]
+        self.words = {cell for column in self.columns for cell in column if number(cell) is None}
+        self.numeric = [
+            bool(column) and 2 * sum(column[cell] for cell in self.words & column.keys()) <= column.total()
+            for column in self.columns
+        ]
+        self.known = {name_key(name) for name in (*expected, *TARGET_NAMES)}
+
+    def header(self) -> int | None:
+        """Of the rows above the data, the one with the most names."""
+        data = list(map(self._is_data, self.full))
+        # Two data rows in a row: a title such as "Survey, 2024" can pass for one.
+        start = next((n for n in range(len(data)) if all(data[n : n + 2])), len(data))
+        above = [at for at, is_data in zip(self.full[:start], data, strict=False) if not is_data]
+        return max(above, key=self._merit, default=None)
+
+    def first_row(self) -> int:
+        """Where a table without a header starts: at a full row, or at one that is mostly gaps."""
+        numbered = (at for at, row in enumerate(self.rows) if len(row) >= self.usual and self._has_number(at))
+        return min(self.full[0], next(numbered, self.full[0]))
+
+    def holds_units(self, at: int) -> bool:
+        """Whether this row has units, or dashes for them, where numbers belong."""
+        if at >= len(self.rows) or self._has_number(at):
             return False
-        if len(once) > 3 and at == full[0] and _is_numbered(filled[at], known):
-            return False
-        if any(numeric):
-            return not any(cell in words for cell, _, holds_numbers in cells if holds_numbers)
-        return len(once) < len(filled[at])
+        cells = list(zip(self.rows[at], self.columns, self.numeric, strict=False))
+        units = any(numeric and number(cell) is None for cell, _, numeric in cells)
+        recurs = any(column[cell] > 1 for cell, column, numeric in cells if not numeric)
+        return any(self.numeric) and not recurs and (units or set(self.filled[at]) == {"-"})
 
-    # Two data rows in a row: a title such as "Survey, 2024" can pass for one.
-    data = list(map(is_data, full))
-    start = next((n for n in range(len(full)) if all(data[n : n + 2])), len(full))
-    above = [at for at, holds_data in zip(full[:start], data, strict=False) if not holds_data]
-    if not above:
-        return next(at for at, row in enumerate(rows) if at == full[0] or _is_sparse_data(row, usual)), False
+    def _is_data(self, at: int) -> bool:
+        unique, cells = self._unique(at), self.filled[at]
+        if at == self.full[0]:  # a header of numbers: pandas' 0, 1, 2, …, or wavelengths beside a known name
+            counts = cells == [str(n) for n in range(len(cells))] or self.known.issuperset(
+                map(name_key, cells)
+            )
+            if self._known(self.words.intersection(unique)) or (len(cells) > 3 and counts):
+                return False
+        return not self._misfits(at) if any(self.numeric) else len(unique) < len(cells)
 
-    def merit(at: int) -> tuple[int, ...]:
-        gaps_above = sum(not cells for cells in filled[:at]) if any(numeric) else 0
-        names = words.intersection(filled[at])
-        return sum(name_key(name) in known for name in names), len(names), gaps_above
+    def _merit(self, at: int) -> tuple[int, ...]:
+        names = self.words.intersection(self.filled[at])
+        gaps_above = sum(not cells for cells in self.filled[:at]) * any(self.numeric)
+        return self._known(names), len(names), gaps_above
 
-    return max(above, key=merit), True
+    def _known(self, names: set[str]) -> int:
+        return sum(name_key(name) in self.known for name in names)
 
+    def _unique(self, at: int) -> list[str]:
+        return [cell for cell, column in zip(self.rows[at], self.columns, strict=False) if column[cell] == 1]
 
-def _is_numbered(cells: list[str], known: set[str]) -> bool:
-    """Whether a row of numbers is a header: 0, 1, 2, … as pandas writes, or names that are expected."""
-    return cells == [str(n) for n in range(len(cells))] or known.issuperset(map(name_key, cells))
+    def _misfits(self, at: int) -> bool:
+        """Whether the row has a word in a column of numbers."""
+        return any(
+            numeric and cell in self.words for cell, numeric in zip(self.rows[at], self.numeric, strict=False)
+        )
 
-
-def _is_sparse_data(row: list[str], usual: int) -> bool:
-    return len(row) >= usual and any(row) and all(number(cell) is not None for cell in row[:1])
+    def _has_number(self, at: int) -> bool:
+        return any(value is not None and value == value for value in map(number, self.filled[at]))
 
 
 def column_names(header: Sequence[str]) -> list[str]:

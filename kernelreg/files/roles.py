@@ -57,6 +57,8 @@ def assign_roles(table: Table, target: str | None, given: Roles, form: str) -> d
     names = [name for name in table.names if name != target]
     if form in ("string", "set"):
         chosen = _text_column(table, [name for name in names if name not in forced], given.text)
+        if not "".join(table.column(chosen)).strip():
+            raise InputError(f"{table.source}: the column of text, {chosen!r}, is empty.")
         unused = Role("left out", "the kernel takes one column of text")
         return {
             name: Role("text", "split into words" * (form == "set")) if name == chosen else unused

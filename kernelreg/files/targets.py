@@ -4,7 +4,7 @@ import numpy as np
 
 from kernelreg.core.errors import InputError
 from kernelreg.core.samples import Array, objects
-from kernelreg.files.cells import key, number, tidy
+from kernelreg.files.cells import NO_NUMBER, key, number, tidy
 from kernelreg.files.roles import FEW, holds_words, spellings
 from kernelreg.files.table import Table
 
@@ -29,6 +29,8 @@ def choose_task(table: Table, target: str) -> str:
 def classes(table: Table, target: str) -> tuple[list[str], Array]:
     """The labels as the file spells them, and their values in the model: whole numbers or else text."""
     labels = list(spellings(table.column(target))[0].values())
+    if sum(number(label) is not None and not _is_gap(label) for label in labels) > 1:
+        labels = [label for label in labels if not _is_gap(label)]
     if len(labels) < 2:
         found = f"only one class, {labels[0]!r}" if labels else "no values"
         raise InputError(f"{table.source}: the target {target!r} has {found}. Classification needs two.")
@@ -42,6 +44,11 @@ def classes(table: Table, target: str) -> tuple[list[str], Array]:
     values = numbers.astype(np.int64) if whole else np.array(labels)
     order = np.argsort(values)
     return [labels[at] for at in order], values[order]
+
+
+def _is_gap(label: str) -> bool:
+    """Among classes that are numbers, "-" and "none" are not classes."""
+    return label.casefold() in NO_NUMBER
 
 
 def true_labels(table: Table, target: str, labels: list[str]) -> Array:

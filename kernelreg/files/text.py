@@ -48,7 +48,7 @@ def text_lines(stream: Any, source: str, encoding: str | None) -> Iterator[str]:
         except UnicodeError as error:
             line = done + block[: getattr(error, "start", 0)].count(b"\n") + 1
             raise InputError(f"{source}, line {line}: not {encoding} text. Name its --encoding.") from None
-        *lines, tail = line_ends.decode(text, final=not block).split("\n")
+        *lines, tail = line_ends.decode(text.replace("\0", ""), final=not block).split("\n")
         if lines:
             lines[0], rest = rest + lines[0], ""
         rest += tail

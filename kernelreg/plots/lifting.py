@@ -100,7 +100,8 @@ def _cut(low: Array, high: Array, normal: Array, offset: float) -> Array:
 
 def _look_along(ax: Any, normal: Array) -> None:
     """Turn the view until the plane is seen nearly edge on, with a class on either side."""
-    ax.set_box_aspect((1, 1, 1), zoom=0.92)
+    ax.set_box_aspect((1, 1, 1), zoom=1.05)
+    ax.locator_params(nbins=3)
     elevation, azimuths = np.radians(14), np.radians([*range(-70, -19), *range(20, 71)])
     views = np.column_stack([np.cos(azimuths), np.sin(azimuths), np.full(len(azimuths), np.tan(elevation))])
     slant = np.abs(views @ normal) / (np.linalg.norm(normal) or 1)

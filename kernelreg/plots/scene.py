@@ -138,7 +138,12 @@ class Scene:
             r"\d+\.\d{5,}", lambda n: f"{float(n[0]):.4g}", repr(self.svm.kernel_ or "precomputed")
         )
         drawn = f"{len(self.ringed):,} of {self.total:,} rows drawn" * (len(self.ringed) < self.total)
-        title = [f"{type(self.svm).__name__} with {literal(kernel, 54)}", remark, drawn]
+        cost = f"C={self.svm.C:g}" if self.has_margin and hasattr(self.svm, "C") else ""
+        title = [
+            f"{type(self.svm).__name__}{f'({cost})' * bool(cost)} with {literal(kernel, 54)}",
+            remark,
+            drawn,
+        ]
         ax.set_title("\n".join(filter(None, title)), fontsize=10)
         ax.set(xlabel=names[0], ylabel=names[1])
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "frameon": False, "fontsize": 9}
