@@ -53,7 +53,10 @@ def from_file(path: Path, name: str) -> Kernel:
     item = found.get(name, kernels.get(name))
     if item is None:
         raise InputError(f"{path} defines no {name!r}.{suggestion(name, [*kernels, *found])}")
-    return kernel(item, name=name) if callable(item) and not _is_kernel(item) else as_kernel(item)
+    if callable(item) and not _is_kernel(item):
+        return kernel(item, name=name)
+    loaded = as_kernel(item)
+    return loaded.renamed(name) if loaded.name == "custom" else loaded  # the name of any lambda
 
 
 def _is_kernel(item: object) -> bool:

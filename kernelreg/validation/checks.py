@@ -14,6 +14,8 @@ from kernelreg.validation.trial import Trial, if_finite
 
 # Larger synthetic probes only serve to find negative eigenvalues.
 SMALL = 15
+# Enough to map every letter of an alphabet, or the whole sample of the data.
+MOST_MAPPED = 64
 # Values beyond this are about to overflow, in the kernel or in the checks.
 HUGE = 1e150
 
@@ -27,7 +29,7 @@ def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Faul
         K = if_finite(trial.half_gram, X)
         zero_sum = Verdict.CONDITIONALLY_PSD in known
         if K is not None and spectrum.is_semidefinite(K, trial.slack(X, K, 0), zero_sum):
-            return _map_fault(trial, X[:8], K[:8, :8], known) if not probe.extreme else None
+            return None if probe.extreme else _map_fault(trial, X, K, known)
     if probe.careful and (fault := conduct.wrong_type(trial, X, [(0, 0), (0, count(X) - 1)])):
         return fault
     used = conduct.copied(X) if probe.careful else X
@@ -104,6 +106,6 @@ def _map_fault(trial: Trial, X: Samples, K: Array, known: Collection[Verdict]) -
     kernel = trial.kernel
     if not kernel.has_features or kernel.approximate_map or Verdict.FEATURE_MAP_MISMATCH in known:
         return None
-    n = SMALL if trial.space else 64
+    n = SMALL if trial.space and trial.space.scalable else MOST_MAPPED
     fault = exact_mismatch(trial, X[:n], K[:n, :n])
     return None if trial.space and "overflow" in trial.signals else fault

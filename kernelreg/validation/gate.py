@@ -20,6 +20,7 @@ from kernelreg.validation.probes.space import Space
 from kernelreg.validation.report import Report
 from kernelreg.validation.search import Budget, Search
 from kernelreg.validation.trial import Trial
+from kernelreg.validation.witness import SPECTRAL
 
 # About 10 ms for a typical kernel of either kind.
 BUDGET = Budget(scalar=6_000, block=85_000, embedding=5_000)
@@ -73,18 +74,23 @@ def _passes(key: Hashable) -> list[Report]:
 
 def _judge_by_parts(kernel: Kernel, samples: Samples) -> list[Report]:
     """Sums, products and the like of valid kernels are valid, and their parts are likelier in the memo."""
-    if isinstance(kernel, Combined) and not isinstance(kernel, Learnt):
-        declared = not any(isinstance(part.domain, Undeclared) for part in kernel.parts)
+    declared = not any(isinstance(part.domain, Undeclared) for part in kernel.parts)
+    if isinstance(kernel, Combined) and not isinstance(kernel, Learnt) and declared:
+        inner = kernel._for_parts(samples if samples.dtype == object else samples[:1])
         with suppress(InvalidKernelError):  # the whole may be valid though a part is not
-            if declared:
-                inner = kernel._for_parts(samples if samples.dtype == object else samples[:1])
-                return [report for part in kernel.parts for report in _judge_by_parts(part, inner)]
+            return [report for part in kernel.parts for report in _judge_by_parts(part, inner)]
+    if _ignores_width(kernel, samples):
+        try:
+            return [_judge_on_domain(kernel, np.empty((0, PROFILE_WIDTH)))]
+        except InvalidKernelError as refusal:
+            if refusal.report.verdict in SPECTRAL:
+                raise
+            # Otherwise the narrow probes may be the cause: its feature map may need the data's width.
     return [_judge_on_domain(kernel, samples)]
 
 
-def _judge_on_domain(kernel: Kernel, samples: Samples) -> Report:
+def _judge_on_domain(kernel: Kernel, like: Samples) -> Report:
     """The part of the gate that does not depend on the data's values. Passes are remembered."""
-    like = np.empty((0, PROFILE_WIDTH)) if _ignores_width(kernel, samples) else samples
     space = space_for(kernel.domain, like)
     subject = _without_input_scale(kernel, space)
     before = surroundings(subject)
@@ -109,7 +115,10 @@ def _search(kernel: Kernel, like: Samples) -> Report:
 
 def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     domain = kernel.domain
-    plain = isinstance(kernel, ProfileKernel) and type(kernel).prepare is Kernel.prepare
+    plain = isinstance(kernel, ProfileKernel) and all(
+        getattr(kernel, step).__module__ in (Kernel.__module__, ProfileKernel.__module__)
+        for step in ("prepare", "measure", "block")
+    )
     free = isinstance(domain, Vectors) and domain.min_width == 1
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 
@@ -127,8 +136,9 @@ def _without_input_scale(kernel: Kernel, space: Space) -> Kernel:
             standard = kernel.with_params(**{fitted[0]: default})
             X = space.fixed()
             values = values_at(standard, X)
+            allowed = 1e-9 * np.abs(values) + 1e-13 * min(1, np.abs(values).max())
             for power in (-0.5, -1, 1, 0.5):
                 rescaled = values_at(kernel, X * (value / default) ** power)
-                if (np.abs(rescaled - values) <= 1e-9 * np.abs(values) + 1e-13).all():
+                if (np.abs(rescaled - values) <= allowed).all():
                     return standard
     return kernel

@@ -26,9 +26,7 @@ def matrices(kernel: Kernel, X: Samples | None, report: Report, seed: int) -> tu
     kernel, like = next(fitted_for_probes(kernel, X, (width,), seed))
     if report.verdict not in SPECTRAL:
         more = (
-            space_for(kernel.domain, like, seed).cloud(SAMPLES, 2.0)
-            if X is None
-            else X[spread_rows(X, SAMPLES)]
+            space_for(kernel.domain, like, seed).cloud(SAMPLES) if X is None else X[spread_rows(X, SAMPLES)]
         )
         witness = [*witness, *each(more)]
     samples = np.array(witness) if vectors else objects(witness)

@@ -24,6 +24,8 @@ from kernelreg.validation.trial import Trial
 WIDTHS, BINARY_WIDTHS, SWEEP_WIDTHS = (1, 2, 3, 5, 8, 24), (1, 3, 8, 32, 320), (1, 3, 8)
 FULL, SWEEP = Budget(embedding=60_000), Budget(scalar=3_000, block=60_000, embedding=5_000)
 LONGEST_MAP = 2**16
+# Each other setting is fitted to this many rows of the data.
+SWEEP_ROWS = 32
 # Random samples of the data, each this many times the size of the gate's.
 DATA_DRAWS, DATA_FACTOR = 4, 6
 
@@ -108,6 +110,7 @@ def _over_data(search: Search, kernel: Kernel, X: Samples, seed: int) -> None:
 
 def _sweep(kernel: Kernel, X: Samples | None, seed: int) -> Iterator[tuple[str, Any, Verdict]]:
     """One parameter at a time, with the others at their defaults."""
+    X = None if X is None else X[data.spread_rows(X, SWEEP_ROWS)]
     for name, parameter in kernel.declarations.items():
         for value in _other_values(parameter):
             try:

@@ -111,6 +111,17 @@ def test_an_invalid_block_kernel_is_refused_on_wide_sparse_data():
     assert refusal(absolute, NASTY["sparse"]).verdict == "not_psd"
 
 
+def test_a_profile_whose_map_needs_the_width_of_the_data_passes():
+    class Rotated(kernelreg.DotProduct):
+        def profile(self, dot):
+            return dot
+
+        def feature_map(self, x):
+            return np.eye(40)[::-1] @ x
+
+    assert admit(Rotated(), rng.normal(size=(5, 40))).report.map_checked
+
+
 def test_a_valid_whole_passes_though_a_part_is_not():
     less = kernel(lambda A, B: -0.5 * A @ B.T, block=True)
     assert admit(get_kernel("linear") + less, NORMAL).report.ok

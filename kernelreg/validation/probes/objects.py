@@ -93,6 +93,7 @@ class StringSpace(SequenceSpace):
         stem = self.random(1, letters[:4], 8)[0]
         yield Probe(self.pack([stem, *middle, stem] for middle in sequences(letters[:2], 4)))
         yield Probe(self.random(8, letters[:4], 40), careful=True, extreme=True)
+        yield Probe(self.pack(letters[0] * n for n in range(8, 80, 8)), extreme=True)
         yield Probe(self.spell("a" * 300, "ab" * 70, "a"), extreme=True)
         yield Probe(self.pack(sequences(letters[:4], 3)))
         yield Probe(self.pack(sequences(letters[:2], 6)))
