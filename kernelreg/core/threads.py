@@ -52,12 +52,13 @@ class _SerialBlas:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.users = 0
-        self.limit: Any = None
 
     def __enter__(self) -> None:
         with self.lock:
             if not self.users:
-                self.limit = _blas(len(sys.modules)).limit(limits=1)
+                self.blas = _blas(len(sys.modules))
+                self.limit = self.blas.limit(limits=1)
+                self._release()
             self.users += 1
 
     def __exit__(self, *error: object) -> None:
@@ -65,6 +66,12 @@ class _SerialBlas:
             self.users -= 1
             if not self.users:
                 self.limit.restore_original_limits()
+                self._release()
+
+    def _release(self) -> None:
+        """threadpoolctl lets only one thread set OpenBLAS's limit, until that thread ends a `with` block."""
+        with self.blas.select(user_api=[]).limit():
+            pass
 
 
 _serial_blas = _SerialBlas()

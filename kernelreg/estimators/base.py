@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -233,7 +234,7 @@ class BaseSVM(KernelUser):
             example = finish(np.empty((0, len(self.intercept_))))
             return dask_arrays.map_rows(partial(self._decide, finish=finish), X, self.kernel_, example)
         X = self._new_samples(self.kernel_ or Precomputed(), X)
-        with limited(self.n_jobs):
+        with limited(self.n_jobs) if count(X) > 1 else nullcontext():  # one row starts no threads
             return self._expansion.apply(finish, X)
 
 

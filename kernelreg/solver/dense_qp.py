@@ -1,11 +1,13 @@
 """The whole dual as one dense QP for cvxopt: slow, independent of SMO, and so the reference."""
 
+from functools import partial
+
 import numpy as np
 from cvxopt import matrix, solvers, spmatrix
 
 from kernelreg.core.errors import InputError, PrecisionError
 from kernelreg.core.samples import Array
-from kernelreg.solver.interior import OPTIONS, Split, view
+from kernelreg.solver.interior import OPTIONS, Split, converged, view, within_reach
 from kernelreg.solver.problem import Problem
 
 # Time grows with the cube of this, and memory with its square.
@@ -20,24 +22,20 @@ def check_size(problem: Problem) -> None:
 def solve(gram: Array, problem: Problem) -> tuple[Array, int]:
     """β and the number of iterations. `gram` has a row and a column for each variable."""
     unit = np.diagonal(gram).mean() or 1.0  # cvxopt needs kernel values near one
-    split = Split.of(problem, no_bound=1e9 / unit)
+    return within_reach(partial(_solve_split, gram / unit, unit, problem), Split.of(problem), unit)
+
+
+def _solve_split(gram: Array, unit: float, problem: Problem, split: Split) -> tuple[Array, tuple[Array, int]]:
     size = len(split.sign)
-    P = gram[np.ix_(split.variable, split.variable)] * np.outer(split.sign, split.sign / unit)
+    P = gram[np.ix_(split.variable, split.variable)] * np.outer(split.sign, split.sign)
     box = spmatrix([-1.0] * size + [1.0] * size, range(2 * size), [*range(size)] * 2)
-    limits, sums = np.append(np.zeros(size), split.bound * unit), split.sums * unit
+    limits = np.append(np.zeros(size), split.bound * unit)
+    constraints = box, matrix(limits), matrix(split.members), matrix(split.sums * unit)
     options = OPTIONS | {"reltol": 1e-12, "feastol": 1e-11}
-    try:
-        result = solvers.qp(
-            matrix(P),
-            matrix(-split.target),
-            box,
-            matrix(limits),
-            matrix(split.members),
-            matrix(sums),
-            options=options,
-        )
-    except (ArithmeticError, ValueError):
-        raise PrecisionError from None
+    result = solvers.qp(matrix(P), matrix(-split.target), *constraints, options=options)
+    if not converged(result):
+        raise PrecisionError
     parts = view(result["x"])
     shortfall = split.target - P @ parts - view(result["y"]) @ split.members
-    return split.joined(problem, split.rounded(parts / unit, shortfall)), int(result["iterations"])
+    beta = split.joined(problem, split.rounded(parts / unit, shortfall))
+    return parts / unit, (beta, int(result["iterations"]))

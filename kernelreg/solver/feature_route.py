@@ -17,12 +17,10 @@ from kernelreg.core.errors import PrecisionError
 from kernelreg.core.samples import Array
 from kernelreg.core.threads import checkpoint
 from kernelreg.solver.features import Features
-from kernelreg.solver.interior import OPTIONS, Split, view
+from kernelreg.solver.interior import OPTIONS, Split, converged, view, within_reach
 from kernelreg.solver.problem import Problem, Solution, margin
 from kernelreg.solver.variables import Survey, Variables, take_survey
 
-# cvxopt can stop just short of its tolerances when rounding takes over. This near, its answer stands.
-ACCEPTED = 1e-6
 # A column this many spreads away from zero would cancel digits in ΦᵀDΦ, so Φ is then centred in a copy.
 OFF_CENTRE = 30
 
@@ -30,7 +28,10 @@ OFF_CENTRE = 30
 class _Primal:
     """The operators that cvxopt asks for, on x = (scale · w, b, ξ)."""
 
-    def __init__(self, features: Features, row: Array, split: Split, scale: Array) -> None:
+    def __init__(
+        self, features: Features, row: Array, split: Split, scale: Array, on_step: Callable[[], None]
+    ) -> None:
+        self.on_step = on_step
         self.features, self.row, self.split, self.scale = features, row, split, scale
         self.width, self.parts = len(scale), len(row)
         self.head = self.width + len(split.sums)
@@ -72,7 +73,18 @@ class _Primal:
             normal[width + g] = normal[:, width + g] = self.pull(members * d)
         return normal
 
-    def matched(self, parts: Array, head: Array, cost: Array) -> tuple[Array, float]:
+    def settled(self, parts: Array, head: Array, cost: Array, unit: float, tol: float) -> Array:
+        """The parts with exact zeros and bounds, which an interior point only approaches."""
+        shortfall = (self.split.target - self.margins(head)) / (abs(unit) or 1)
+        # A far-out row can hold w in place with a tiny coefficient. Then rows near the margin keep theirs.
+        for near in (0, tol / 4):
+            rounded = self.split.rounded(parts, shortfall * (np.abs(shortfall) > near))
+            rounded, mismatch = self._matched(rounded, head, cost[: self.head])
+            if mismatch < tol / 4:
+                break
+        return rounded
+
+    def _matched(self, parts: Array, head: Array, cost: Array) -> tuple[Array, float]:
         """Nudge the free parts until they give this w again. Also returns how far the margins still differ."""
         room = np.minimum(parts, self.split.bound - parts)
         normal = self._normal_matrix(room)
@@ -87,6 +99,7 @@ class _Primal:
 
     def factor(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         checkpoint()
+        self.on_step()
         head, parts, root = self.head, self.parts, view(scaling["di"]).copy()
         on_margin, on_slack = root[:parts] ** 2, root[parts:] ** 2
         both = on_margin + on_slack
@@ -113,51 +126,35 @@ class _Primal:
         return solve_kkt
 
 
-def solve(features: Features, problem: Problem, tol: float, max_steps: float) -> Solution:
+def solve(
+    features: Features, problem: Problem, tol: float, max_steps: float, on_step: Callable[[], None]
+) -> Solution:
     """`features` holds every training row. PrecisionError if the answer cannot be confirmed."""
     rows, position = np.unique(problem.rows, return_inverse=True)
-    features = features.take(rows) if len(rows) < features.starts[-1] else features
+    features = features.take(rows)
     centre, spread = features.column_moments()
     centre = centre * (np.abs(centre) > OFF_CENTRE * spread)
     features = features.shifted(centre)
-    # An infinite bound stands at the point where the margin is too thin for float64.
-    split = Split.of(
-        problem, no_bound=1e12 / np.min(spread, where=spread > 0, initial=spread.max() or 1.0) ** 2
-    )
-    primal = _Primal(features, position[split.variable], split, np.maximum(spread, 1))
-
-    # Centring moves centre · w from the intercepts' cost to w's.
-    cost = np.concatenate([-split.sums.sum() * centre / primal.scale, split.sums, split.bound])
-    limits = np.append(-split.target, np.zeros(primal.parts))
     options = OPTIONS | {"maxiters": int(min(OPTIONS["maxiters"], max(1, max_steps)))}
-    try:
-        result = solvers.coneqp(
-            primal.P, matrix(cost), primal.G, matrix(limits), kktsolver=primal.factor, options=options
-        )
-    except (ArithmeticError, ValueError):
-        raise PrecisionError from None
 
-    head, parts, steps = (
-        view(result["x"])[: primal.head],
-        view(result["z"])[: primal.parts],
-        result["iterations"],
-    )
-    w, found = head[: primal.width] / primal.scale, head[primal.width :]
-    shortfall = split.target - primal.margins(head)
-    unit = margin(problem, found)
-    variables = Variables.of(problem, np.zeros(len(position)))
-    relative = shortfall / (abs(unit) or 1)
-    # A far-out row can hold w in place with a tiny coefficient. Then rows near the margin keep theirs.
-    for near in (0, tol / 4):
-        rounded = split.rounded(parts, relative * (np.abs(relative) > near))
-        rounded, mismatch = primal.matched(rounded, head, cost[: primal.head])
-        if mismatch < tol / 4:
-            break
-    variables.beta[:] = split.joined(problem, rounded)
-    variables.gradient[:] -= features.times(w)[position]
-    gap = take_survey(variables, Survey.blank(variables))[0]
-    errors = result["primal infeasibility"], result["dual infeasibility"], result["relative gap"] or 0
-    confirmed = gap < tol * min(1, unit) and max(errors) < ACCEPTED
-    if steps < max_steps and (not confirmed or (problem.unbounded and shortfall.max() > tol)):
-        raise PrecisionError
-    return Solution(variables.beta, found - centre @ w, gap, steps, "features", primal=w)
+    def solve_split(split: Split) -> tuple[Array, Solution]:
+        primal = _Primal(features, position[split.variable], split, np.where(spread > 0, spread, 1), on_step)
+        # Centring moves centre · w from the intercepts' cost to w's.
+        cost = np.concatenate([-split.sums.sum() * centre / primal.scale, split.sums, split.bound])
+        limits = matrix(np.append(-split.target, np.zeros(primal.parts)))
+        result = solvers.coneqp(
+            primal.P, matrix(cost), primal.G, limits, kktsolver=primal.factor, options=options
+        )
+        head, parts = view(result["x"])[: primal.head], view(result["z"])[: primal.parts]
+        w, found, steps = head[: primal.width] / primal.scale, head[primal.width :], result["iterations"]
+
+        variables, unit = Variables.of(problem, np.zeros(len(position))), margin(problem, found)
+        variables.beta[:] = split.joined(problem, primal.settled(parts, head, cost, unit, tol))
+        variables.gradient[:] -= features.times(w)[position]
+        gap = take_survey(variables, Survey.blank(variables))[0]
+        if steps < max_steps and not (converged(result) and gap < tol * min(1, unit)):
+            raise PrecisionError
+        return parts, Solution(variables.beta, found - centre @ w, gap, steps, "features", primal=w)
+
+    narrowest = np.min(spread, where=spread > 0, initial=spread.max() or 1.0)
+    return within_reach(solve_split, Split.of(problem), narrowest**2)

@@ -44,6 +44,8 @@ class Features:
 
     def take(self, rows: Array) -> "Features":
         """These rows, which must be in order."""
+        if len(rows) == self.starts[-1]:
+            return self
         cuts = np.searchsorted(rows, self.starts)
         parts = [rows[a:b] - start for a, b, start in zip(cuts, cuts[1:], self.starts, strict=False)]
         return self.derive(lambda chunk, part: chunk[part], [len(part) for part in parts], parts)

@@ -42,13 +42,12 @@ class Problem:
         for group in range(self.groups):
             members = self.group == group
             excess = beta[members].sum() - self.start[members].sum()
-            limit = self.lower if excess > 0 else self.upper
+            to_limit = np.minimum(np.abs((self.lower if excess > 0 else self.upper) - beta), abs(excess))
             towards_zero = np.where(beta * excess > 0, np.abs(beta), 0)
             inside = (beta > self.lower) & (beta < self.upper) & (beta != 0)
             # Free variables give way first, so that exact zeros and bounds stay exact where they can.
-            for room in (towards_zero * inside, np.abs(limit - beta) * inside, towards_zero, None):
-                room = np.abs(limit - beta) if room is None else room
-                room = np.minimum(np.nan_to_num(room) * members, abs(excess))
+            for room in (towards_zero * inside, to_limit * inside, towards_zero, to_limit):
+                room = np.minimum(room, abs(excess)) * members
                 if room.sum() >= abs(excess) > 0:
                     beta = np.clip(beta - excess * room / room.sum(), self.lower, self.upper)
                     break

@@ -1,6 +1,7 @@
 """The solver's entry: it takes only an admitted kernel, and picks a route for each problem."""
 
 import itertools
+import math
 import sys
 import threading
 import time
@@ -30,6 +31,8 @@ ROUTES = ("auto", "working_set", "features", "qp")
 NO_MARGIN = "none"
 # The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
 LONGEST_MAP = 2048
+# Of the feature route, for a progress bar.
+USUAL_ITERATIONS = 30
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -136,17 +139,22 @@ class Solver:
 
         with self._lock:
             features = self.features
-        return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps)
+        steps = itertools.count()
+
+        def on_step() -> None:
+            self._progress(f"step {(step := next(steps))}", step, max(step + 1, USUAL_ITERATIONS), alone)
+
+        return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps, on_step)
 
     def _by_working_set(self, problem: Problem, budget: int, alone: bool) -> Solution:
-        tol, first_gap = self.settings.tol, []
+        tol, widest = self.settings.tol, 0.0
 
         def on_round(steps: int, gap: float) -> None:
-            first_gap.append(gap) if not first_gap else None
-            if alone:
-                report("solving", max(0, np.log(first_gap[0] / gap)), np.log(first_gap[0] / tol))
-            if self.settings.verbose and time.monotonic() > self._last_said + QUIET:
-                self._say(f"step {steps}: gap {gap:.2g}")
+            nonlocal widest
+            widest = max(widest, gap, 2 * tol)
+            self._progress(
+                f"step {steps}: gap {gap:.2g}", math.log(widest / gap), math.log(widest / tol), alone
+            )
 
         run = Run(self.settings.max_steps, self.settings.shrinking, on_round, self.admitted.recheck)
         with self._lock:
@@ -191,6 +199,12 @@ class Solver:
             f"Rounding in float64 keeps the fit from reaching tol={self.settings.tol:g} with {kernel!r}, "
             f"whose values reach {self.admitted.diagonal.max():.3g}. {advice}"
         )
+
+    def _progress(self, text: str, done: float, total: float, alone: bool) -> None:
+        if alone:
+            report("solving", min(done, total), total)
+        if time.monotonic() > self._last_said + QUIET:
+            self._say(text)
 
     def _say(self, text: str) -> None:
         if self.settings.verbose:

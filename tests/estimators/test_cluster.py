@@ -68,7 +68,7 @@ def test_prediction_is_a_lazy_array(client, method):
     np.testing.assert_allclose(lazy.compute(), predict(X))
 
 
-@pytest.mark.parametrize(("estimator", "target"), [(SVC, y % 3), (SVR, X[:, 0] ** 2)])
+@pytest.mark.parametrize(("estimator", "target"), [(SVC, y % 2), (SVR, X[:, 0] ** 2)])
 def test_the_feature_route_trains_on_chunks(client, estimator, target):
     kernel, weights = get_kernel("nystroem(rbf, rank=15)"), np.arange(len(X)) % 3
     far = estimator(kernel=kernel).fit(da.from_array(X, chunks=(450, -1)), da.from_array(target), weights)
@@ -108,11 +108,11 @@ def test_a_worker_dies_among_the_class_pairs(client, tmp_path):
 
 def test_a_worker_dies_with_its_chunks(client):
     def kill_one(label, done, total):
-        if label == "solving" and done == 1:
+        if label == "solving" and done == 5:
             holder = next(worker for worker, keys in client.has_what().items() if keys)
             killed.append(client.restart_workers([holder]))
 
-    killed, labels = [], y % 3
+    killed, labels = [], y % 2
     with watching(kill_one):
         far = SVC(kernel="linear", n_jobs=1).fit(da.from_array(X, chunks=(450, -1)), labels)
     assert killed

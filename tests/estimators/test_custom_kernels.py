@@ -49,8 +49,8 @@ def test_a_parameter_that_the_kernel_lacks(params):
 
 
 def test_who_sets_gamma():
-    assert SVC(kernel=bell, gamma=0.5).fit(X, y).kernel_.gamma == 0.5
-    assert SVC(kernel=bell).fit(X, y).kernel_.gamma == 1
+    assert SVC(kernel=bell, gamma=0.5).fit(X, y).kernel_.params == {"gamma": 0.5}
+    assert SVC(kernel=bell).fit(X, y).kernel_.params == {"gamma": 1}
     assert SVC(kernel="rbf(gamma=2)").fit(X, y).kernel_.gamma == 2
     assert SVC(kernel="rbf(gamma=2)", gamma=2).fit(X, y).kernel_.gamma == 2
     assert clone(SVC().set_params(kernel__gamma=3)).fit(X, y).kernel_.gamma == 3
