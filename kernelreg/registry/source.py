@@ -54,7 +54,7 @@ def from_file(path: Path, name: str) -> Kernel:
     if item is None:
         raise InputError(f"{path} defines no {name!r}.{suggestion(name, [*kernels, *found])}")
     if callable(item) and not _is_kernel(item):
-        return kernel(item, name=name)
+        item = kernel(item, name=name)
     loaded = as_kernel(item)
     return loaded.renamed(name) if loaded.name == "custom" else loaded  # the name of any lambda
 
