@@ -54,12 +54,11 @@ def train(
         if model:
             save(fitted, model)
         summary = trainer.summary(fitted, folds, held_out)
-        if plot:
-            from kernelreg import plots
-
-            names = trainer.data.layout.feature_names, trainer.data.layout.labels
-            plots.write(plots.picture(fitted[1:], trainer.data.X, trainer.data.y, *names), plot)
     print_summary(summary, model, as_json)
+    if plot:
+        from kernelreg import plots
+
+        plots.write(plots.picture(fitted, trainer.data.table, trainer.data.y), plot)
 
 
 def check_outputs(model: Path | None, plot: Path | None, *inputs: str | None) -> None:

@@ -94,7 +94,7 @@ def tune(
     print_summary(summary | best | {"scoring": scoring, "trials": found.trials}, model, as_json)
     if found.edges:
         note(
-            f"The best {' and '.join(found.edges)} lies on the grid's edge: a wider --grid may do better.",
+            f"The best lies on the grid's edge in {', '.join(found.edges)}: a wider --grid may do better.",
             "yellow",
         )
 

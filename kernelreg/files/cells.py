@@ -12,7 +12,7 @@ NO_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "n.a.", "-", "--", "
 
 def _written(point: str, groups: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{groups} '’]\d{{3}})+|\d*)"
-    return re.compile(rf"(?=.*\d)([-+]?{whole})(?:[{point}](\d*))?(e[-+]?\d+)?")
+    return re.compile(rf"(?=[-+]?[{point}]?\d)([-+]?{whole})(?:[{point}](\d*))?(e[-+]?\d+)?")
 
 
 # A number under each decimal mark. "1,234" and "1.234" fit both.

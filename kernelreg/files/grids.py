@@ -65,7 +65,7 @@ def workbook_records(stream: Any, source: str, sheet: str | None) -> Iterator[Re
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(stream)
+        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{source} has no sheet {sheet!r}. It has: {listing(book.sheet_names)}.")
         sheets = map(book.get_sheet_by_name, [sheet] if sheet else book.sheet_names)

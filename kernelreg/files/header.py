@@ -32,8 +32,10 @@ class Head:
     def header(self) -> int | None:
         """Of the rows above the data, the one with the most names."""
         data = list(map(self._is_data, self.full))
-        # Two data rows in a row: a title such as "Survey, 2024" can pass for one.
-        start = next((n for n in range(len(data)) if all(data[n : n + 2])), len(data))
+        run = 1 + any(
+            self.numeric
+        )  # among numbers, a title such as "Survey, 2024" can pass for one row of data
+        start = next((n for n in range(len(data)) if all(data[n : n + run])), len(data))
         above = [at for at, is_data in zip(self.full[:start], data, strict=False) if not is_data]
         return max(above, key=self._merit, default=None)
 

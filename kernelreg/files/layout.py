@@ -40,7 +40,9 @@ class Layout(BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Samples:
         """Samples from a data file's Path, a data frame, or rows with the training file's columns."""
         if isinstance(X, os.PathLike):
-            return self.samples(read_table(X, self.reading(Reading())))
+            X = read_table(X, self.reading(Reading()))
+        if isinstance(X, Table):
+            return self.samples(X)
         if self.form != "vectors" and not hasattr(X, "columns"):
             return X
         return self.samples(_as_table(X, self))

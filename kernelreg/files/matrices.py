@@ -17,6 +17,8 @@ from kernelreg.files.table import Reading, Table, listing
 _LIBSVM_START = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?-?\d+:[^\s:,;]*(\s|$)")
 # About this many characters spell one index:value pair.
 _PAIR = 8
+# A linear model holds a weight for every index up to the largest: 256 MB at this one.
+LARGEST_INDEX = 2**25
 
 
 def is_libsvm(head: list[str]) -> bool:
@@ -58,6 +60,8 @@ def _parse(lines: list[str], numbers: list[int], source: str) -> Samples:
         matrix, _ = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
         if not np.isfinite(matrix.data).all():
             raise ValueError("a value is NaN or infinite")
+        if matrix.shape[1] > LARGEST_INDEX + 1:
+            raise ValueError(f"an index is above the limit, {LARGEST_INDEX:,}")
     except (ValueError, OverflowError) as error:
         if half := len(lines) // 2:  # the library does not say which line: halve until one is left
             _parse(lines[:half], numbers[:half], source)

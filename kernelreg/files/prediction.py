@@ -23,14 +23,17 @@ from kernelreg.files.targets import true_labels
 
 
 @contextmanager
-def in_lines_of(table: Table) -> Iterator[None]:
-    """An error about "Row 3" of the samples names the file's line instead."""
+def in_terms_of(table: Table, layout: Layout) -> Iterator[None]:
+    """An error about "Row 3" and "column 0" of the samples names the file's line and column instead."""
     try:
         yield
     except InputError as error:
-        if found := re.match(r"Row (\d+) ", str(error)):
-            raise InputError(f"{table.place(int(found[1]))} {str(error)[found.end() :]}") from None
-        raise
+        if not (found := re.match(r"Row (\d+) (.*)", str(error), re.DOTALL)):
+            raise
+        fault, names = found[2], layout.feature_names
+        if names:
+            fault = re.sub(r"(?<=in column )\d+", lambda column: repr(names[int(column[0])]), fault, count=1)
+        raise InputError(f"{table.place(int(found[1]))} {fault}") from None
 
 
 class Predictor:
@@ -56,7 +59,7 @@ class Predictor:
         if decisions and is_regressor(self.svm):
             raise InputError("A regression model has no decision values beside its predictions.")
         X, labels = self.layout.samples(table, self.target), self.layout.labels
-        with in_lines_of(table), warnings.catch_warnings():
+        with in_terms_of(table, self.layout), warnings.catch_warnings():
             warnings.filterwarnings(
                 "ignore", "X does not have valid feature names"
             )  # the layout matched them

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 from sklearn.pipeline import Pipeline
 
-from kernelreg.core.errors import InputError, InvalidKernelError, suggestion
+from kernelreg.core.errors import InputError, InvalidKernelError, KernelregError, suggestion
+from kernelreg.estimators.checks import check_parameters
 from kernelreg.estimators.folds import ALONG_A_PATH
 from kernelreg.estimators.grids import default_grid
 from kernelreg.estimators.tuning import Tuned, tune
-from kernelreg.files.prediction import in_lines_of
+from kernelreg.files.prediction import in_terms_of
 from kernelreg.files.targets import ONE_CLASS, REGRESSION
 from kernelreg.files.training import Folds, Trainer
 
@@ -58,6 +59,8 @@ def _check(trainers: list[Trainer], grid: Grid, scoring: str | None) -> None:
     if scoring and scoring not in get_scorer_names():
         raise InputError(f"Unknown score {scoring!r}.{suggestion(scoring, get_scorer_names())}")
     for name in grid:
+        for value in grid[name] if name in ALONG_A_PATH else ():
+            check_parameters({name: value})
         if name in trainers[0].params:
             raise InputError(f"{name} is given twice: as an option, and in --grid.")
         if not any(_full_name(name, trainer) for trainer in trainers):
@@ -84,7 +87,7 @@ def _short(name: str) -> str:
 def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str | None) -> Tuned:
     data, chosen = trainer.data, {name: grid[name][0] for name in ALONG_A_PATH if name in grid}
     pipeline = replace(trainer, params=trainer.params | chosen).pipeline()
-    with in_lines_of(data.table):
+    with in_terms_of(data.table, data.layout):
         samples = data.kernel.domain.check(data.scaled())
     ranges = {full: list(values) for name, values in grid.items() if (full := _full_name(name, trainer))}
     if not grid:
@@ -96,9 +99,15 @@ def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str | None) -> Tu
         ranges["C"] = [cost * trainer.unit for cost in ranges["C"]]
     # With nothing left to vary, an empty grid would bring the default one back.
     ranges = ranges or {"tol": [pipeline[-1].tol]}
-    return tune(
-        pipeline, data.X, data.y, {f"svm__{name}": values for name, values in ranges.items()}, folds, scoring
-    )
+    try:
+        return tune(
+            pipeline, data.X, data.y, {f"svm__{n}": values for n, values in ranges.items()}, folds, scoring
+        )
+    except (ValueError, AttributeError) as error:
+        if isinstance(error, KernelregError) or not scoring:
+            raise
+        hint = " Add --probability." * ("predict_proba" in str(error))
+        raise InputError(f"--scoring {scoring} does not suit this model: {error}{hint}") from None
 
 
 def _trials(spec: str, trainer: Trainer, results: Mapping[str, Any]) -> list[dict[str, Any]]:

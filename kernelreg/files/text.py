@@ -35,7 +35,7 @@ def text_lines(stream: Any, source: str, encoding: str | None) -> Iterator[str]:
     decoder, line_ends = None, io.IncrementalNewlineDecoder(None, translate=True)
     done, rest = 0, ""
     while True:
-        block = stream.read(BLOCK)
+        block = stream.read1(BLOCK)
         if not decoder and (encoding or not block.isascii() or b"\0" in block):
             block += stream.readline(BLOCK)  # so that the sample does not end on half a character
             encoding = (

@@ -17,7 +17,7 @@ from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
 from kernelreg.files.cells import key, number
 from kernelreg.files.dataset import Dataset
-from kernelreg.files.prediction import Predictor, in_lines_of
+from kernelreg.files.prediction import Predictor, in_terms_of
 from kernelreg.files.readers import read_table
 from kernelreg.files.table import Reading, Table
 from kernelreg.files.targets import CLASSIFICATION, ONE_CLASS, REGRESSION
@@ -88,7 +88,7 @@ class Trainer:
         return weights
 
     def fit(self) -> Pipeline:
-        with in_lines_of(self.data.table):
+        with in_terms_of(self.data.table, self.data.layout):
             return self.completed(self.pipeline().fit(self.data.X, self.data.y))
 
     def completed(self, fitted: Pipeline) -> Pipeline:

@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from kernelreg import InputError, get_kernel
+from kernelreg.files.dataset import Source
+from kernelreg.files.roles import MOST_CATEGORIES, Roles
+from kernelreg.files.scaling import Scaler
+from kernelreg.files.table import Reading
+from tests.cli.helpers import written
+
+ROWS = np.arange(600)
+BASE = {"size": ROWS % 7 / 2, "label": ROWS % 2}
+
+
+def dataset(folder, columns, kernel="rbf", scale=None, **roles):
+    path = written(folder, columns if isinstance(columns, str) else pd.DataFrame(columns).to_csv(index=False))
+    return Source.read(path, Roles(**roles), Reading()).dataset(get_kernel(kernel), scale)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("PassengerId", ROWS * 3, "left out"),
+        ("bird", ROWS + 1, "left out"),
+        ("lipid", ROWS * 3, "number"),
+        ("name", [f"Bird no. {n}" for n in ROWS], "left out"),
+        ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in ROWS], "left out"),
+        ("children", [["0", "1", "2", "3+"][n % 4] for n in ROWS], "category"),
+        ("notes", [""] * 600, "left out"),
+        ("flag", ROWS % 3 == 0, "category"),
+    ],
+)
+def test_each_column_gets_its_role(tmp_path, name, values, kind):
+    assert dataset(tmp_path, {name: values, "other": ROWS % 5} | BASE).columns[name].kind == kind
+
+
+def test_options_override_roles(tmp_path):
+    data = dataset(
+        tmp_path, {"id": ROWS, "code": ROWS % 3} | BASE, numeric=["ID"], categorical=["2"], ignore=["size"]
+    )
+    assert data.layout.feature_names == ["id", "code", "code", "code"]
+    assert data.X[4].tolist() == [4, 0, 1, 0]
+
+
+def test_many_categories_do_not_become_as_many_features(tmp_path):
+    assert dataset(tmp_path, {"town": [f"t{n % 150}" for n in ROWS]} | BASE).X.shape[1] == MOST_CATEGORIES + 1
+
+
+def test_a_stray_word_is_an_error_until_an_option_explains_it(tmp_path):
+    columns = BASE | {"size": [*BASE["size"][:-1], "large"]}
+    with pytest.raises(InputError, match="line 601, column 'size': 'large'"):
+        dataset(tmp_path, columns)
+    assert dataset(tmp_path, columns, categorical=["size"]).X.shape[1] == 8
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [
+        (ROWS % 6, "classification"),
+        (ROWS % 26, "classification"),
+        (np.sqrt(ROWS).astype(int), "regression"),
+        (ROWS % 5 / 2, "regression"),
+        (ROWS, "regression"),
+    ],
+)
+def test_the_target_decides_the_task(tmp_path, target, task):
+    assert dataset(tmp_path, BASE | {"label": target}).task == task
+
+
+def test_rows_without_a_target_are_left_out_and_spellings_merge(tmp_path):
+    data = dataset(tmp_path, "a,label\n1,Yes\n2,NA\n3,yes \n4,no\n5,Yes\n6,\n")
+    assert data.y.tolist() == ["Yes", "Yes", "no", "Yes"] and data.unlabelled.tolist() == [3, 7]
+
+
+def test_a_class_of_one_row_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="line 601.*'ctas'"):
+        dataset(tmp_path, BASE | {"label": [*["cats", "dogs"] * 299, "cats", "ctas"]})
+
+
+def test_each_domain_gets_its_form_of_sample(tmp_path):
+    table = "label,note,text,t1,t2\na,x,to be or,1,2\nb,y,not to be,3,\n"
+    assert dataset(tmp_path, table, "spectrum").X.tolist() == ["to be or", "not to be"]
+    assert dataset(tmp_path, table, "spectrum", text="note").X.tolist() == ["x", "y"]
+    assert dataset(tmp_path, table, "jaccard").X[0] == {"to", "be", "or"}
+    assert [list(series) for series in dataset(tmp_path, table, "global_alignment").X] == [[1, 2], [3]]
+
+
+def test_each_part_of_a_kernel_keeps_its_own_domain_and_scaling(tmp_path):
+    columns = {
+        "colour": ["red", "blue"] * 2,
+        "bit": [0, 1, 1, 1],
+        "count": [2, 4, 6, 10],
+        "size": [1, 1, 5, 5],
+        "label": [0, 0, 1, 1],
+    }
+    data = dataset(
+        tmp_path, columns, "on(tanimoto, ['colour', 'bit']) + on(chi2, ['count']) + on(rbf, ['size'])"
+    )
+    assert data.scaled().tolist() == [
+        [0, 1, 0, 0, -1],
+        [1, 0, 1, 0.25, -1],
+        [0, 1, 1, 0.5, 1],
+        [1, 0, 1, 1, 1],
+    ]
+
+
+def test_data_that_is_mostly_zeros_stays_sparse(tmp_path):
+    scaled = dataset(tmp_path, "1 1:2\n1 1:6\n-1 1000000:-5\n").scaled()
+    assert scaled.shape == (3, 1_000_000) and scaled.data.tolist() == [0.5, 1.5, -1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("way", "peer"),
+    [("standard", StandardScaler()), ("minmax", MinMaxScaler((-1, 1))), ("unit", MinMaxScaler(clip=True))],
+)
+def test_scaling_is_scikit_learns(seed, way, peer):
+    rng = np.random.default_rng(seed)
+    X, new = rng.exponential(10.0 ** rng.integers(-6, 9, 4), (2, 40, 4)) * (rng.random((2, 40, 4)) < 0.5)
+    expected = peer.fit(X).transform(new)
+    assert Scaler([way]).fit(X).transform(new) == pytest.approx(expected)
+    unshifted = Scaler([way]).fit(csr_array(X)).transform(csr_array(new)).toarray()
+    assert unshifted == pytest.approx(expected - peer.transform(np.zeros((1, 4))))
+
+
+def test_gaps_constant_columns_and_huge_values():
+    X = np.array([[1, 0.1, np.nan, 1e300], [np.nan, 0.1, np.nan, -1e300], [0, 0.1, np.nan, np.nan]])
+    assert Scaler(["none"]).fit(X).transform(X)[1].tolist() == [0, 0.1, 0, -1e300]
+    assert Scaler(["standard"]).fit(X).transform(X)[0] == pytest.approx([2**0.5, 0, 0, 2**0.5])
