@@ -1,6 +1,6 @@
 """Kernels on networkx graphs."""
 
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -25,16 +25,14 @@ class WeisfeilerLehman(Counting):
         degrees: list[int] = []
         neighbours: list[int] = []
         for row, graph in enumerate(X):
-            adjacency = dict(graph.adjacency())
-            numbers = {node: number for number, node in enumerate(adjacency, len(names))}
-            own = dict(graph.nodes(data=self.label))
+            adjacency, attributes = dict(graph.adjacency()), dict(graph.nodes(data=True))
+            numbers = dict(zip(adjacency, count(len(names))))
+            own = [attributes[node].get(self.label) for node in adjacency]
             try:
-                set(own.values())
+                set(own)
             except TypeError as error:
-                raise InputError(
-                    f"Row {row} has a node whose {self.label!r} is not a label: {error}."
-                ) from None
-            names += map(own.__getitem__, adjacency)
+                raise InputError(f"Row {row} has a node whose {self.label!r} is no label: {error}.") from None
+            names += own
             degrees += map(len, adjacency.values())
             neighbours += map(numbers.__getitem__, chain.from_iterable(adjacency.values()))
         targets, bounds = np.array(neighbours, np.int64), np.cumsum([0, *degrees])

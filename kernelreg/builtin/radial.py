@@ -52,7 +52,8 @@ class Matern(Radial):
             return (1 + s + s * s / 3) * np.exp(-s)
         from scipy.special import kv
 
-        s = np.maximum(s, 1e-200 ** (1 / max(1, self.nu)))  # below this the value is 1, and K_ν overflows
+        # Below this the value is 1, and K_ν would overflow.
+        s = np.maximum(s, 1e-200 ** (1 / max(1, self.nu)), dtype=np.float64)
         return 2 / math.gamma(self.nu) * (s / 2) ** self.nu * kv(self.nu, s)
 
     def draw_frequencies(self, rng: Any, width: int, number: int) -> Any:

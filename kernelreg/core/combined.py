@@ -181,6 +181,17 @@ class Combined(Kernel):
         parts = (part.with_arrays(under(position, arrays)) for position, part in enumerate(self.parts))
         return self._with_parts(parts).with_state(**under("state", arrays))
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The parts' declarations may hold lambdas, which do not pickle.
+        return {name: value for name, value in super().__getstate__().items() if name != "declarations"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(self.parts)
+
+    def _copy(self, **changes: Any) -> Self:
+        return super()._copy(declarations=self.declarations, **changes)
+
     # Identity
 
     def _operand(self, part: Kernel) -> str:

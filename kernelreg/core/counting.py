@@ -42,8 +42,8 @@ class Counting(Embedding):
 
 
 def _distinct(codes: Array) -> Array:
-    ordered: Array = np.sort(codes)  # several times faster than np.unique
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    ordered = np.sort(codes)  # several times faster than np.unique
+    return ordered.compress(np.diff(ordered, prepend=-1) != 0)
 
 
 def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None) -> Samples:

@@ -91,10 +91,9 @@ class FunctionKernel(Kernel):
     def identity(self) -> tuple[Any, ...]:
         return *super().identity, self.func, self.batched, self.mapper, self.preparer, repr(self.domain)
 
-    def _assign(self, params: Any) -> None:
-        fields = {name: vars(self)[name] for name in FunctionKernel.__annotations__}
-        super()._assign(params)
-        vars(self).update(fields)  # a parameter may share a field's name
+    @classmethod
+    def _reserves(cls, name: str) -> bool:
+        return hasattr(cls, name) or name in ("func", "batched", "mapper", "preparer")
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # As a decorator, this kernel took over the name by which pickle would look for the function.

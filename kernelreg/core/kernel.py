@@ -2,27 +2,22 @@
 
 import inspect
 import re
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import Any, ClassVar, Self, get_origin
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from kernelreg.core.domains import Vectors, as_domain
-from kernelreg.core.errors import InputError, KernelregError, suggestion
-from kernelreg.core.literals import is_literal, literal, written_name
-from kernelreg.core.parameters import FROM_DATA, Parameter, declared
+from kernelreg.core.errors import InputError, KernelregError
+from kernelreg.core.parametrised import Parametrised
 from kernelreg.core.samples import (
     Array,
     Prepared,
     Samples,
     count,
     each,
-    frozen,
     objects,
-    prefixed,
     spans,
-    under,
 )
 from kernelreg.core.threads import spread
 
@@ -30,44 +25,33 @@ from kernelreg.core.threads import spread
 TILE = 2**16
 
 
-class Kernel:
+class Kernel(Parametrised):
     """An immutable k(x, y). A subclass defines `__call__`, `block` or both.
 
     Annotated class attributes are its parameters. Its life is `fit`, validation, `prepare`, `block`.
     """
 
-    name: str = "kernel"
     aliases: tuple[str, ...] = ()
     domain: Any = Vectors()  # a subclass may give a domain's name; it is read back as a Domain
-    declarations: Mapping[str, Parameter] = MappingProxyType({})
     approximate_map: bool = False
     parts: tuple["Kernel", ...] = ()  # of a combined kernel
     __array_ufunc__ = None  # so that a numpy number times a kernel comes to __rmul__
-    _given: Mapping[str, Any] = MappingProxyType({})
-    _state: Mapping[str, Array] = MappingProxyType({})
 
     def __init_subclass__(cls) -> None:
         own = vars(cls)
+        for taken in ("parts", "nodes", "leaves", "arrays", "state", "params", "given"):
+            if taken in own and taken in inspect.get_annotations(cls):
+                raise InputError(f"{cls.__name__} cannot have a parameter {taken!r}: Kernel uses that name.")
         if "name" not in own:
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
         if isinstance(own.get("domain"), str) or "dim" in own:
             cls.domain = as_domain(cls.domain, own.get("dim"))
         cls.aliases = own.get("aliases", ())
-        annotations, found = inspect.get_annotations(cls), dict(cls.declarations)
-        for name, value in list(own.items()):
-            note = annotations.get(name)
-            constant = get_origin(note) is ClassVar or str(note).startswith("ClassVar")
-            reserved = name.startswith("_") or name == "dim" or hasattr(Kernel, name)
-            if isinstance(value, Parameter) or name in found or (note and not constant and not reserved):
-                found[name] = declared(value, note)
-                setattr(cls, name, found[name].default)
-        cls.declarations = found
+        super().__init_subclass__()
 
-    def __init__(self, /, **params: Any) -> None:
-        self._assign(params)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"A kernel is immutable: with_params({name}=...) returns a changed copy.")
+    @classmethod
+    def _reserves(cls, name: str) -> bool:
+        return name == "dim" or name in vars(Kernel) or super()._reserves(name)
 
     # Evaluation
 
@@ -214,126 +198,14 @@ class Kernel:
         """This kernel with each approximate map replaced by the kernel that it stands for."""
         return self
 
-    # Parameters and fitted state
-
-    @property
-    def params(self) -> dict[str, Any]:
-        """Each parameter's value; "scale" for one that `fit` has yet to choose."""
-        return {
-            name: self._given.get(name, FROM_DATA if parameter.from_data else parameter.default)
-            for name, parameter in self.declarations.items()
-        }
-
-    @property
-    def given(self) -> dict[str, Any]:
-        """The parameters that were set, as opposed to left at their defaults."""
-        return dict(self._given)
-
-    def with_params(self, /, **params: Any) -> Self:
-        """A copy with other parameters, and without the fitted state that the old ones led to."""
-        if not params:
-            return self
-        changed = self._copy(_state={})
-        changed._assign(params)
-        return changed
-
-    @property
-    def state(self) -> Mapping[str, Array]:
-        """What `fit` learnt beyond parameters: named, frozen arrays of numbers or text."""
-        return self._state
-
-    def with_state(self, /, **arrays: Any) -> Self:
-        return self._copy(_state={**self._state, **{name: frozen(a) for name, a in arrays.items()}})
-
-    @property
-    def arrays(self) -> dict[str, Array]:
-        """All that the spec leaves out: array parameters and fitted state."""
-        own = {name: self._given.get(name, p.default) for name, p in self._own.items()}
-        params = {name: value for name, value in own.items() if isinstance(value, np.ndarray)}
-        return prefixed("param", params) | prefixed("state", self.state)
-
-    def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
-        """`get_kernel(repr(k)).with_arrays(k.arrays)` is k again."""
-        return self.with_params(**under("param", arrays)).with_state(**under("state", arrays))
-
-    def renamed(self, name: str) -> Self:
-        return self._copy(name=name)
-
     def with_column_names(self, names: Sequence[str]) -> Self:
         """This kernel with any columns that it names turned into positions."""
         return self
 
     @property
-    def _own(self) -> Mapping[str, Parameter]:
-        """The declarations, without those of any parts."""
-        return self.declarations
-
-    def _assign(self, params: Mapping[str, Any]) -> None:
-        given = dict(self._given)
-        for name, value in params.items():
-            if name not in self._own:
-                known = ", ".join(self.declarations) or "none"
-                hint = suggestion(name, self.declarations)
-                raise InputError(f"{self.name} has no parameter {name!r} (it has: {known}).{hint}")
-            if self._own[name].from_data and isinstance(value, str) and value == FROM_DATA:
-                given.pop(name, None)
-            else:
-                given[name] = self._own[name].check(value, f"{name} of {self.name}")
-        vars(self)["_given"] = given
-        for name, parameter in self._own.items():
-            if not hasattr(Kernel, name):
-                vars(self)[name] = given.get(name, parameter.default)
-
-    def _copy(self, **changes: Any) -> Self:
-        copy = object.__new__(type(self))
-        vars(copy).update(self.__getstate__(), **changes)
-        return copy
-
-    def __getstate__(self) -> dict[str, Any]:
-        # What a cached_property worked out is left behind: it may not hold for a changed copy.
-        cls = type(self)
-        return {name: v for name, v in vars(self).items() if not hasattr(getattr(cls, name, 0), "attrname")}
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-    # Identity
-
-    @property
     def description(self) -> str:
         """The formula and when to use it. The first line is the summary."""
         return inspect.cleandoc(type(self).__doc__ or "")
-
-    def __repr__(self) -> str:
-        """The spec. Arrays are left out, as are values that are still to be fitted."""
-        shown = [
-            f"{name}={literal(value, self.declarations[name].kind)}"
-            for name, value in self.params.items()
-            if not isinstance(value, np.ndarray)
-            and (name in self._given or (is_literal(value) and not self.declarations[name].from_data))
-        ]
-        name = written_name(self.name)
-        return f"{name}({', '.join(shown)})" if shown else name
-
-    @property
-    def identity(self) -> tuple[Any, ...]:
-        """Equal for two kernels that run the same code on the same parameters and state."""
-        values = (*self.params.items(), *sorted(self.state.items()))
-        return type(self), self.name, *((name, _comparable(value)) for name, value in values)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Kernel) and self.identity == other.identity
-
-    def __hash__(self) -> int:
-        return hash(self.identity)
-
-
-def _comparable(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.shape, value.dtype.str, value.tobytes()
-    if isinstance(value, list | tuple):
-        return type(value), *map(_comparable, value)
-    return value if isinstance(value, float | int | str | Kernel) else repr(value)
 
 
 def tiled_block(kernel: Kernel, A: Prepared, B: Prepared) -> Array:

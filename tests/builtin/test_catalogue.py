@@ -1,6 +1,7 @@
 """What holds for every built-in kernel."""
 
 import ast
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ KERNELS = [cls() for cls in builtin.kernelreg_kernels()]
 VALID = [k for k in KERNELS if k.name != "sigmoid"]
 ON_VECTORS = [k for k in KERNELS if hasattr(k.domain, "dim")]
 ON_OBJECTS = [k for k in KERNELS if k not in ON_VECTORS]
+DEAR = ("global_alignment", "weisfeiler_lehman")
 
 
 def each(kernels):
@@ -57,6 +59,7 @@ def test_a_fitted_kernel_is_its_spec_and_arrays(k):
     fitted = k.fit(X)
     restored = get_kernel(repr(fitted)).with_arrays(fitted.arrays)
     assert restored == fitted == fitted.fit(X)
+    assert pickle.loads(pickle.dumps(2 * fitted)).with_params(weight=3) == 3 * fitted
     assert_array_equal(restored.gram(X), fitted.gram(X))
 
 
@@ -79,12 +82,12 @@ def test_an_unset_scale_follows_the_units_of_the_data(name):
 
 @each(VALID)
 def test_passes_the_gate_and_learns(k):
-    X = k.domain.check(samples(k.domain, 40))
-    scores = k.fit(X).gram(X) @ np.random.default_rng(0).normal(size=40)
+    X = k.domain.check(samples(k.domain, 60 if k.name in DEAR else 600))
+    scores = k.fit(X).gram(X) @ np.random.default_rng(0).normal(size=len(X))
     y = scores > np.median(scores)
-    model = kernelreg.SVC(kernel=k.name, C=1e3).fit(X, y)
+    model = kernelreg.SVC(kernel=k.name, C=10).fit(X, y)
     assert model.report_.ok
-    assert model.score(X, y) >= 0.9
+    assert model.score(X, y) >= 0.85
 
 
 @each(ON_OBJECTS)

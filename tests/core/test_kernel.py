@@ -93,6 +93,11 @@ def test_a_function_gives_every_form():
         assert_allclose(k.features(rows), 3**0.5 * X)
 
 
+def test_a_function_may_name_its_parameters_freely():
+    k = kernelreg.kernel(lambda x, y, *, func=1, block=1, name=1: func * block * name)
+    assert k.with_params(func=2, block=3, name=5).gram([[0]]) == 30
+
+
 def test_a_decorated_function_pickles():
     assert pickle.loads(pickle.dumps(2 * scaled_dot.with_params(scale=3)))([1], [5]) == 30
 
@@ -123,6 +128,7 @@ def test_an_array_parameter_travels_beside_the_spec():
         (lambda: HeavyTail().gram(X, X[:, :2]), "5 columns"),
         (lambda: HeavyTail()([1, 2], [1]), "2 columns"),
         (lambda: scaled_dot([1, 2], [1]), "2 columns"),
+        (lambda: type("K", (Kernel,), {"nodes": 3, "__annotations__": {"nodes": int}}), "'nodes'"),
         (lambda: kernelreg.kernel("real"), "takes a function"),
         (lambda: kernelreg.kernel(lambda x, y, *, a: a), "needs a default"),
         (lambda: kernelreg.kernel(lambda a, b: (a * b).sum(), block=True).gram(X), r"kernelreg\.kernel\(f\)"),

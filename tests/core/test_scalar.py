@@ -46,7 +46,7 @@ def branching(x, y, *, height=2.0):
         (lambda x, y, *, gamma=0.3: math.exp(-gamma * squared_distance(x, y)), "‖x − y‖²"),
         (lambda x, y: max(0, 1 - np.linalg.norm(x - y) / 3), "‖x − y‖²"),
         (lambda x, y: np.exp(-np.abs(y - x).sum() / len(x)), "‖x − y‖₁"),
-        (lambda x, y: (1 + np.dot(x, y)) ** 3, "x·y"),
+        (lambda x, y: (1 + np.dot(np.asarray(x, dtype=float), y)) ** 3, "x·y"),
         (lambda x, y: (x - y) @ (y - x), "array operations"),
         (lambda x, y: x @ y / sqrt((1 + x @ x) * (1 + y @ y)), "array operations"),
         (lambda x, y: np.minimum(x**2, y**2).sum() + np.prod(np.cos(x - y)), "array operations"),

@@ -5,13 +5,11 @@ has the range of logarithms without their cost: a whole anti-diagonal is then do
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
 
 from kernelreg import jit
+from kernelreg.builtin.loops import step
 from kernelreg.toolkit import Array
 
 # The exponent that stands for zero, and the least that one step adds to an exponent.
@@ -19,18 +17,16 @@ ZERO, FLOOR = -(2**60), -(2.0**30)
 # 2**f for |f| ≤ ½ to float64's precision, highest power first.
 TAYLOR = tuple(math.log(2) ** n / math.factorial(n) for n in range(12, -1, -1))
 # Anti-diagonals are rounded up to whole vectors.
-STEP = 8
-# Steps that allocate nothing. Counting references to their slices would take as long as the arithmetic.
-_step: Callable[..., Any] = numba.njit(_nrt=False, error_model="numpy", fastmath={"contract"})
+VECTOR = 8
 
 
-@_step
+@step
 def _two_to(exponent: int) -> float:
     """For exponents up to 0. Below −500, where the result no longer counts, it stays clear of underflow."""
     return np.int64((max(exponent, -500) + 1023) << 52).view(np.float64)
 
 
-@_step
+@step
 def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: Array) -> None:
     """g / (2 − g) for g = 2**−(rate (x − y))²."""
     for i in range(len(mantissas)):
@@ -43,14 +39,14 @@ def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: 
         mantissas[i] = g / (2 - g * _two_to(exponents[i]))
 
 
-@_step
+@step
 def _sweep(forward: Array, backward: Array, rate: float, values: Array, scales: Array) -> float:
     """`values` and `scales` hold the last three anti-diagonals: cell (i, j) is at [(i + j) % 3, i]."""
-    n, m = len(forward) - STEP, len(backward) - STEP
+    n, m = len(forward) - VECTOR, len(backward) - VECTOR
     for d in range(2, n + m + 1):
         first, last = max(1, d - m), min(n, d - 1)
         now, before, corner = d % 3, (d - 1) % 3, (d - 2) % 3
-        end = first + (last - first) // STEP * STEP + STEP
+        end = first + (last - first) // VECTOR * VECTOR + VECTOR
         new, new_scale = values[now, first:end], scales[now, first:end]
         _similarities(forward[first - 1 :], backward[m - d + first :], rate, new, new_scale)
         a, a_scale = values[before, first - 1 :], scales[before, first - 1 :]
@@ -74,12 +70,12 @@ def log_alignments(values: Array, starts: Array, pairs: Array, sigma: float) -> 
         x, y = values[starts[a] : starts[a + 1]], values[starts[b] : starts[b + 1]]
         if len(x) > len(y):
             x, y = y, x
-        forward, backward = np.zeros(len(x) + STEP), np.zeros(len(y) + STEP)
+        forward, backward = np.zeros(len(x) + VECTOR), np.zeros(len(y) + VECTOR)
         for i in range(len(x)):
             forward[i] = x[i]
         for j in range(len(y)):
             backward[j] = y[len(y) - 1 - j]
-        shape = 3, len(x) + STEP + 2
+        shape = 3, len(x) + VECTOR + 2
         scales = np.full(shape, ZERO)
         scales[0, 0] = 0
         logs[p] = _sweep(forward, backward, math.sqrt(0.5 / math.log(2)) / sigma, np.ones(shape), scales)

@@ -7,7 +7,7 @@ reduced to a number, so nothing larger than the block is built. Anything else, s
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial, partialmethod, reduce
-from types import BuiltinFunctionType, SimpleNamespace
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -144,21 +144,40 @@ FUNCTIONS: dict[Any, Any] = {
     np.where: partial(_elementwise, np.where),
     np.clip: lambda x, low, high: np.minimum(np.maximum(x, low), high),
 }
+
+
+def _float(x: Any) -> Any:
+    return x * 1.0 if isinstance(x, Number) else float(x)
+
+
+def _asarray(x: Any, dtype: Any = None) -> Any:
+    dtype = float if dtype is _float else dtype
+    return x if isinstance(x, Vector) and dtype in (None, float, np.float64) else np.asarray(x, dtype)
+
+
 _SAME_IN_NUMPY = "exp expm1 log log1p log2 sqrt pow fabs sin cos tan asin acos atan sinh cosh tanh"
-# Python's own functions take single numbers only, so the function gets these in their place.
+# These would insist on real numbers and arrays, so the user's function gets others in their place.
 SUBSTITUTES: dict[Any, Any] = {
     **{getattr(math, name): getattr(np, name) for name in _SAME_IN_NUMPY.split()},
     max: partial(_extreme, max, np.maximum),
     min: partial(_extreme, min, np.minimum),
+    float: _float,
+    np.asarray: _asarray,
 }
 
 
+class _Module:
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return _substitute(getattr(self._module, name))
+
+
 def _substitute(value: Any) -> Any:
-    if value is math:
-        return SimpleNamespace(**{name: _substitute(item) for name, item in vars(math).items()})
-    if value is float:
-        return lambda x: x * 1.0 if isinstance(x, Number) else float(x)
-    return SUBSTITUTES.get(value, value) if isinstance(value, BuiltinFunctionType) else value
+    if value is math or value is np:
+        return _Module(value)
+    return SUBSTITUTES.get(value, value) if isinstance(value, BuiltinFunctionType | type) else value
 
 
 def batched(func: Any) -> Any:
