@@ -1,5 +1,6 @@
 """The `kernelreg` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -34,6 +35,10 @@ def run(args: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    # Imports make many objects and little garbage. Searching them, then and at exit, is a fifth of a short run.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

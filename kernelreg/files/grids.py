@@ -65,10 +65,11 @@ def workbook_records(stream: Any, source: str, sheet: str | None) -> Iterator[Re
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(stream)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{source} has no sheet {sheet!r}. It has: {listing(book.sheet_names)}.")
-        sheets = map(book.get_sheet_by_name, [sheet] if sheet else book.sheet_names)
+        names = [sheet] if sheet else book.sheet_names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         chosen = max(sheets, key=lambda each: each.height * each.width)
     except CalamineError as error:
         raise InputError(f"{source} is not a workbook that can be read: {error}.") from None
