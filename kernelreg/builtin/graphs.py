@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg import InputError, integer
-from kernelreg.toolkit import Counting, codes_of, count_table, scrambled
+from kernelreg.toolkit import Counting, codes_of, scrambled
 
 
 class WeisfeilerLehman(Counting):
@@ -20,7 +20,7 @@ class WeisfeilerLehman(Counting):
     iterations: int = integer(3, low=0, high=100)
     label: str = "label"
 
-    def prepare(self, X: Any) -> Any:
+    def patterns(self, X: Any) -> tuple[Any, ...]:
         names: list[Any] = []
         degrees: list[int] = []
         neighbours: list[int] = []
@@ -41,4 +41,4 @@ class WeisfeilerLehman(Counting):
             # A sum of mixed codes stands for the multiset of the neighbours' labels.
             running = np.append(np.uint64(0), np.cumsum(scrambled(levels[-1])[targets]))
             levels.append(scrambled(~levels[-1] + np.diff(running[bounds])))
-        return count_table(np.column_stack(levels).ravel(), (len(graph) * len(levels) for graph in X))
+        return np.column_stack(levels).ravel(), (len(graph) * len(levels) for graph in X)

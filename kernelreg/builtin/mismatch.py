@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelreg import InputError, integer
 from kernelreg.builtin.spectrum import code_points, place_factors, ranks_in, windows
-from kernelreg.toolkit import Array, Counting, count_table, scrambled
+from kernelreg.toolkit import Array, Counting, scrambled
 
 # The most patterns listed for one set of strings: 2 GB of them.
 MAX_PATTERNS = 2**27
@@ -56,16 +56,16 @@ class Mismatch(Counting):
             )
         return weights
 
-    def prepare(self, X: Any) -> Any:
+    def patterns(self, X: Any) -> tuple[Any, ...]:
         letters, lengths = code_points(X)
         starts, sizes = windows(lengths, self.k)
         ranks = ranks_in(self._alphabet, letters)[starts[:, None] + np.arange(self.k)]
         whole = (ranks >= 0).all(axis=1)
         sizes = np.bincount(np.repeat(np.arange(len(X)), sizes)[whole], minlength=len(X))
-        codes, weights = self._patterns(ranks[whole])
-        return count_table(codes.ravel(), sizes * len(weights), np.tile(weights, len(codes)))
+        codes, weights = self._neighbourhoods(ranks[whole])
+        return codes.ravel(), sizes * len(weights), np.tile(weights, len(codes))
 
-    def _patterns(self, kmers: Array) -> tuple[Array, Array]:
+    def _neighbourhoods(self, kmers: Array) -> tuple[Array, Array]:
         """The codes that each k-mer counts for, and their weights."""
         size = len(self._alphabet)
         # Blanks need far fewer patterns than substitutions do, but give a map only if no weight is negative.

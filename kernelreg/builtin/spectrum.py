@@ -1,19 +1,17 @@
 """The spectrum kernel, and the handling of text that the string kernels share."""
 
-import re
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from kernelreg import integer
-from kernelreg.toolkit import Array, Counting, codes_of, count_table, scrambled
+from kernelreg.toolkit import Array, Counting, scrambled
 
 
 def code_points(texts: Any) -> tuple[Array, Array]:
     """The code points of all the strings, end to end, and each string's length."""
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    return np.frombuffer(joined, np.uint32), np.fromiter(map(len, texts), np.int64)
+    return np.frombuffer(joined, "<u4"), np.fromiter(map(len, texts), np.int64)
 
 
 def ranks_in(alphabet: Array, letters: Array) -> Array:
@@ -34,6 +32,19 @@ def place_factors(k: int) -> Array:
     return scrambled(np.arange(-k, 0)) | 1
 
 
+def _words(letters: Array, lengths: Array) -> tuple[Array, Array]:
+    """A code for each run of letters, digits and _, and how many each string has. Strings end in a space."""
+    inside = np.strings.isalnum(letters.view("<U1")) | (letters == ord("_"))
+    starts, ends = np.flatnonzero(np.diff(inside, prepend=False)).reshape(-1, 2).T
+    places = np.arange(len(letters)) - np.repeat(
+        np.append(0, starts), np.diff(starts, prepend=0, append=len(letters))
+    )
+    sums = np.append(np.uint64(0), np.cumsum(scrambled(places << 32 | letters)))
+    return scrambled(sums[ends] - sums[starts]), np.diff(
+        np.searchsorted(starts, np.cumsum(lengths)), prepend=0
+    )
+
+
 class Spectrum(Counting):
     """Σᵤ countₓ(u) count_y(u) over all runs u of k characters: the first choice for text and sequences.
 
@@ -44,14 +55,10 @@ class Spectrum(Counting):
     k: int = integer(3, high=100)
     words: bool = False
 
-    def prepare(self, X: Any) -> Any:
-        if self.words:
-            split = [re.findall(r"\w+", text.lower()) for text in X]
-            tokens, lengths = codes_of(chain.from_iterable(split)), np.fromiter(map(len, split), np.int64)
-        else:
-            letters, lengths = code_points(X)
-            tokens = scrambled(letters)
+    def patterns(self, X: Any) -> tuple[Any, ...]:
+        letters, lengths = code_points([f"{text.lower()} " for text in X] if self.words else X)
+        tokens, lengths = _words(letters, lengths) if self.words else (scrambled(letters), lengths)
         starts, sizes = windows(lengths, self.k)
         runs = max(len(tokens) - self.k + 1, 0)
         codes: Any = sum(tokens[p : p + runs] * place for p, place in enumerate(place_factors(self.k)))
-        return count_table(codes[starts], sizes)
+        return codes[starts], sizes

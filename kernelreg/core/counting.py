@@ -19,18 +19,25 @@ COLUMN_BITS = 62
 
 
 class Counting(Embedding):
-    """A subclass gives a `prepare` that returns a `count_table`.
+    """A subclass gives only `patterns`.
 
     The kernel itself needs no fit. Its map has a column for each pattern that `fit` saw, so it is exact
     between any sample and a training sample. Unfitted, the map has the patterns of the samples at hand.
     """
+
+    def patterns(self, X: Samples) -> tuple[Any, ...]:
+        """The arguments of `count_table` for these samples."""
+        raise NotImplementedError(f"{type(self).__name__} must define patterns().")
+
+    def prepare(self, X: Samples) -> Samples:
+        return count_table(*self.patterns(X))
 
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
         return super().fit(X, weights).covering(self.domain.check(X))
 
     def covering(self, X: Samples) -> Self:
         known = self.state.get("patterns", np.empty(0, np.int64))
-        return self.with_state(patterns=_distinct(np.append(known, self.prepare(X).indices)))
+        return self.with_state(patterns=_distinct(np.append(known, _columns(self.patterns(X)[0]))))
 
     def feature_block(self, X: Samples) -> Any:
         table = self.prepare(X)
@@ -39,6 +46,10 @@ class Counting(Embedding):
 
     def feature_count(self, X: Samples) -> int:
         return len((self if "patterns" in self.state else self.covering(X)).state["patterns"])
+
+
+def _columns(codes: Array) -> Array:
+    return (codes >> (64 - COLUMN_BITS)).astype(np.int64)
 
 
 def _distinct(codes: Array) -> Array:
@@ -51,9 +62,8 @@ def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None
     from scipy.sparse import csr_array
 
     starts = np.append(0, np.cumsum(np.fromiter(sizes, np.int64)))
-    columns = (codes >> (64 - COLUMN_BITS)).astype(np.int64)
     values = np.ones(len(codes)) if weights is None else np.array(weights, np.float64)
-    table = csr_array((values, columns, starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
+    table = csr_array((values, _columns(codes), starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
     table.sum_duplicates()
     return table
 

@@ -28,7 +28,7 @@ def test_spectrum(k):
 
 @pytest.mark.parametrize("k", [1, 2])
 def test_spectrum_of_words(k):
-    X = ["The cat, the hat.", "", "a CAT the cat", "naïve hat"]
+    X = ["The cat, the hat.", "", "a CAT the cat", "naïve hat", "...", "hat_2 tah\0hat 😀"]
     counts = CountVectorizer(ngram_range=(k, k), token_pattern=r"\w+").fit_transform(X)
     assert_allclose(get_kernel("spectrum", k=k, words=True).gram(X), (counts @ counts.T).toarray())
 
