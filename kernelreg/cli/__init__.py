@@ -35,7 +35,7 @@ def run(args: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    # Imports make many objects and little garbage. Searching them, then and at exit, is a fifth of a short run.
+    # Imports make many objects and little garbage: searching them takes a fifth of a short run.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
