@@ -15,6 +15,7 @@ class Evaluator:
     precision = "exact"
     # Whether a value is quicker to compute again than to fetch from a cache.
     cheap = False
+    cost = 5.0  # of one value, in rough nanoseconds
     tile = TILE
 
     def __init__(self, kernel: Kernel, rows: Prepared, dtype: Any = np.float64) -> None:
@@ -74,7 +75,7 @@ class Evaluator:
 class Stored(Evaluator):
     """All of another evaluator's values, computed once. Its rows are row numbers."""
 
-    cheap = True
+    cheap, cost = True, 0.3
 
     def __init__(self, source: Evaluator) -> None:
         super().__init__(source.kernel, np.arange(source.size), source.dtype)

@@ -20,6 +20,11 @@ def on_columns(X: Samples, columns: Array) -> Samples:
     return type(X)((X.data[kept], position[kept], starts), shape=(X.shape[0], len(columns)))
 
 
+def used_columns(X: Samples) -> Array | None:
+    """The columns in use of a CSR table so wide that anything sized by its width would be wasteful."""
+    return np.unique(X.indices) if is_sparse(X) and X.shape[1] > max(1024, X.nnz // 8) else None
+
+
 def row_sums(X: Samples) -> Array:
     if is_sparse(X):
         rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
@@ -40,8 +45,7 @@ def dots(A: Samples, B: Samples) -> Array:
         return np.asarray(A @ B.T)
     if A.shape[0] > B.shape[0]:
         return dots(B, A).T
-    if A.shape[1] > A.nnz:
-        used = np.unique(A.indices)
+    if (used := used_columns(A)) is not None:
         A, B = on_columns(A, used), on_columns(B, used)
     products = np.empty((A.shape[0], B.shape[0]))
     for rows in spans(A.shape[0], max(16, SCRATCH // max(1, A.shape[1]))):

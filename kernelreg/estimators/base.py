@@ -29,7 +29,7 @@ from kernelreg.estimators.kernel_choice import (
     with_estimator_params,
 )
 from kernelreg.solver.problem import Problem, Solution
-from kernelreg.solver.routing import NO_MARGIN, Settings, Solved, Solver
+from kernelreg.solver.routing import NO_MARGIN, Settings, Solver
 from kernelreg.validation.gate import Admitted
 
 
@@ -42,7 +42,7 @@ class Training:
     kept: Array  # each row's position in the user's data
     targets: Array
     weights: Array
-    latest: Solved = field(default_factory=list)  # the start for a nearby setting
+    latest: list[Solution] = field(default_factory=list)  # the start for a nearby setting
 
 
 class BaseSVM(KernelUser):
@@ -138,11 +138,10 @@ class BaseSVM(KernelUser):
         problems = self._problems(training)
         if training.latest:
             problems = [
-                partial(_warmed, make, old[1]) for make, old in zip(problems, training.latest, strict=True)
+                partial(_warmed, make, old) for make, old in zip(problems, training.latest, strict=True)
             ]
-        solved = training.latest = training.solver.solve_all(problems)
-        solutions = [solution for _, solution in solved]
-        support, coefficients = self._store(training, solved)
+        solutions = training.latest = training.solver.solve_all(problems)
+        support, coefficients = self._store(training, solutions)
 
         admitted, precomputed = training.solver.admitted, is_precomputed(self.kernel)
         self.kernel_ = None if precomputed else admitted.kernel
@@ -157,7 +156,7 @@ class BaseSVM(KernelUser):
         self.fit_status_ = int(
             any(s.steps >= self.max_iter >= 0 and not 0 <= s.gap < self.tol for s in solutions)
         )
-        self.primal_ = self._primal(training, solved) if "features" in self.solver_ else None
+        self.primal_ = self._primal(training, solutions) if "features" in self.solver_ else None
         self._expand()
         if self.fit_status_:
             message = (
@@ -167,24 +166,24 @@ class BaseSVM(KernelUser):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
+    def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         """Set `intercept_`, `n_support_` and `n_iter_`. Returns the support's rows and `dual_coef_`."""
-        ((problem, solution),) = solved
-        beta = np.bincount(problem.rows, solution.beta)
+        (solution,) = solutions
+        beta = np.bincount(solution.rows, solution.beta)
         support = np.flatnonzero(beta)
         self.intercept_ = np.array([solution.intercept])
         self.n_support_ = np.array([len(support)], np.int32)
         self.n_iter_: Any = int(solution.steps)
         return support, beta[None, support]
 
-    def _primal(self, training: Training, solved: Solved) -> Array:
+    def _primal(self, training: Training, solutions: list[Solution]) -> Array:
         """w for each output, as columns."""
-        by_row = (np.bincount(p.rows, s.beta, len(training.kept)) for p, s in solved)
+        by_row = (np.bincount(s.rows, s.beta, len(training.kept)) for s in solutions)
         features = training.solver.features
         return np.column_stack(
             [
                 features.transposed_times(beta) if solution.primal is None else solution.primal
-                for beta, (_, solution) in zip(by_row, solved, strict=True)
+                for beta, solution in zip(by_row, solutions, strict=True)
             ]
         )
 

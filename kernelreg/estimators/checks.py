@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
-from kernelreg.core.samples import Array, Samples, count, is_sparse
+from kernelreg.core.samples import Array, Samples, count, is_sparse, objects
 from kernelreg.solver.routing import ROUTES
 
 _FLAG = choice(False, True)
@@ -95,7 +95,9 @@ def target_column(estimator: Any, y: Any, n: int) -> Array:
 
 def own_copy(samples: Samples) -> Samples:
     """Rows taken from a table are a copy already, but series and graphs are still the user's own."""
-    return copy.deepcopy(samples) if samples.dtype == object else samples
+    if samples.dtype != object:
+        return samples
+    return objects(x.copy() if hasattr(x, "copy") else copy.deepcopy(x) for x in samples)
 
 
 def check_state(state: Mapping[str, Any]) -> None:

@@ -18,8 +18,8 @@ from kernelreg.core.samples import Array
 from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
-from kernelreg.solver.problem import Problem
-from kernelreg.solver.routing import NO_MARGIN, Solved
+from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.routing import NO_MARGIN
 
 # Pairs grow with the square of the classes. Far more than this is usually a regression target.
 MOST_CLASSES = 2000
@@ -83,20 +83,20 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
         raise NotImplementedError
 
-    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
+    def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         classes, labels = len(self.classes_), training.targets
         present = np.bincount(labels, minlength=classes) > 0
         trained = pairs.both(present)
         # A class whose weights are all zero loses to every other.
         self.intercept_ = pairs.differences(present.astype(np.float64))
-        self.intercept_[trained] = [solution.intercept for _, solution in solved]
+        self.intercept_[trained] = [solution.intercept for solution in solutions]
         self.n_iter_ = np.zeros(len(trained), np.int64)
-        self.n_iter_[trained] = [solution.steps for _, solution in solved]
+        self.n_iter_[trained] = [solution.steps for solution in solutions]
 
         packed = np.zeros((classes - 1, len(labels)))
-        for problem, solution in solved:
-            first, second = labels[problem.rows[0]], labels[problem.rows[-1]]
-            packed[np.where(labels[problem.rows] == first, second - 1, first), problem.rows] = solution.beta
+        for solution in solutions:
+            first, second = labels[solution.rows[0]], labels[solution.rows[-1]]
+            packed[np.where(labels[solution.rows] == first, second - 1, first), solution.rows] = solution.beta
         support = np.flatnonzero(packed.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
         self.n_support_ = np.bincount(labels[support], minlength=classes).astype(np.int32)
@@ -105,14 +105,14 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if self.probability:
             self.probA_, self.probB_ = np.zeros(len(trained)), -probability.CERTAIN * self.intercept_
             self.probA_[trained], self.probB_[trained] = probability.calibrate(
-                training, solved, self._problem, self.random_state
+                training, solutions, self._problem, self.random_state
             )
         if classes == 2:
             self.intercept_, packed = 0 - self.intercept_, 0 - packed
         return support, packed[:, support]
 
-    def _primal(self, training: Training, solved: Solved) -> Array:
-        found = super()._primal(training, solved)
+    def _primal(self, training: Training, solutions: list[Solution]) -> Array:
+        found = super()._primal(training, solutions)
         primal = np.zeros((len(found), len(self.intercept_)))
         primal[:, pairs.both(np.bincount(training.targets, minlength=len(self.classes_)) > 0)] = found
         return -primal if len(self.classes_) == 2 else primal
@@ -224,13 +224,13 @@ class NuSVC(BaseClassifier):
         formulations.check_nu(self.nu, totals[totals > 0])
         return super()._problems(training)
 
-    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
-        for problem, solution in solved:
+    def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
+        for solution in solutions:
             if solution.route == NO_MARGIN:
-                first, second = self.classes_[training.targets[problem.rows[[0, -1]]]].tolist()
+                first, second = self.classes_[training.targets[solution.rows[[0, -1]]]].tolist()
                 message = f"At nu={self.nu:g} the classes {first!r} and {second!r} have no margin. Raise nu."
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        return super()._store(training, solved)
+        return super()._store(training, solutions)
 
     def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
         return formulations.nu_classification(rows, sign, weights, self.nu)

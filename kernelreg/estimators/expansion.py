@@ -89,7 +89,7 @@ class Expansion:
             return np.zeros((count(X), len(self.intercepts)))
         if self.kernel is None:
             return np.asarray(X[:, self.support] @ self.weights)
-        if self.in_features is not None:
+        if self.primal is not None or (type(self.kernel) is Linear and X.shape[1] <= CHUNK):
             return dense(self.kernel.feature_block(X) @ self.in_features)
         rows, pairs = self.kernel.prepare(X), batch * len(self.support)
         fast, weights = self._evaluator(self.precision, pairs)

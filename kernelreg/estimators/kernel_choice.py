@@ -30,7 +30,10 @@ class Precomputed(Kernel):
         return cls()._copy(_gram=gram)
 
     def block(self, A: Array, B: Array) -> Array:
-        return self._gram[A.astype(np.intp), B[:, 0].astype(np.intp)].astype(np.float64, copy=False)
+        rows, columns = A[:, 0].astype(np.intp), B[:, 0].astype(np.intp)
+        if len(columns) and (np.diff(columns) == 1).all():
+            return self._gram[rows, columns[0] : columns[-1] + 1]
+        return self._gram.take((rows * len(self._gram))[:, None] + columns)
 
     def diagonal(self, A: Array) -> Array:
         return np.diagonal(self._gram)[A[:, 0].astype(np.intp)].astype(np.float64, copy=False)

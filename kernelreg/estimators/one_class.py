@@ -13,8 +13,7 @@ from kernelreg.core.samples import Array
 from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
-from kernelreg.solver.problem import Problem
-from kernelreg.solver.routing import Solved
+from kernelreg.solver.problem import Problem, Solution
 
 
 class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
@@ -52,10 +51,10 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
             )
         return [partial(formulations.one_class, np.arange(len(training.kept)), training.weights, self.nu)]
 
-    def _store(self, training: Training, solved: Solved) -> tuple[Array, Array]:
-        stored = super()._store(training, solved)
+    def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
+        stored = super()._store(training, solutions)
         # Rows on the boundary count as inside, where rounding would otherwise pick a side for each.
-        self.intercept_ += min(abs(solved[0][1].gap), 1e-9) + 1e-13 * abs(self.intercept_)
+        self.intercept_ += min(abs(solutions[0].gap), 1e-9) + 1e-13 * abs(self.intercept_)
         return stored
 
     @property

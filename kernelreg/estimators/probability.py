@@ -13,7 +13,6 @@ from kernelreg.core.threads import cores, spread
 from kernelreg.estimators import pairs
 from kernelreg.estimators.base import Training
 from kernelreg.solver.problem import Problem, Solution
-from kernelreg.solver.routing import Solved
 
 FOLDS = 5
 # Log odds are cut off here, so that no class ever has probability zero.
@@ -24,7 +23,9 @@ SMALLEST_SLOPE = 1e-6
 Formulation = Callable[[Array, Array, Array], Problem]
 
 
-def calibrate(training: Training, solved: Solved, formulate: Formulation, random_state: Any) -> Array:
+def calibrate(
+    training: Training, solutions: list[Solution], formulate: Formulation, random_state: Any
+) -> Array:
     """A and B for each pair, with P(first class) = 1 / (1 + exp(A·f + B))."""
     solver, labels = training.solver, training.targets
     shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
@@ -32,15 +33,14 @@ def calibrate(training: Training, solved: Solved, formulate: Formulation, random
     fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
     budget = solver.settings.cache_bytes // cores()
 
-    def calibrate_pair(pair: tuple[Problem, Solution]) -> Array:
-        whole, solution = pair
-        rows, weights = whole.rows, training.weights[whole.rows]
+    def calibrate_pair(solution: Solution) -> Array:
+        rows, weights = solution.rows, training.weights[solution.rows]
         sign = np.where(labels[rows] == labels[rows[0]], 1.0, -1.0)
         values = np.empty(len(rows))
 
-        def score(places: Array, problem: Problem, solution: Solution) -> None:
+        def score(places: Array, solution: Solution) -> None:
             places = places[np.argsort(rows[places])]
-            values[places] = solver.decision_values(problem, solution, rows[places])
+            values[places] = solver.decision_values(solution, rows[places])
 
         def hold_out(number: int) -> None:
             inside = fold[rows] != number
@@ -48,17 +48,17 @@ def calibrate(training: Training, solved: Solved, formulate: Formulation, random
             if not problem.free_margin:
                 problem = problem.starting_at(solution.beta[inside])
             try:
-                score(np.flatnonzero(~inside), problem, solver.solve(problem, budget))
+                score(np.flatnonzero(~inside), solver.solve(problem, budget))
             except (PrecisionError, NotSeparableError):  # this fold has no margin, so it says nothing
                 values[~inside] = 0
 
         if min((sign > 0).sum(), (sign < 0).sum()) < FOLDS:
-            score(np.arange(len(rows)), whole, solution)
+            score(np.arange(len(rows)), solution)
         else:
             spread(hold_out, range(FOLDS), solver.worth_threads)
         return -_fit_sigmoid(values, sign > 0, weights)
 
-    return np.transpose(spread(calibrate_pair, solved, solver.worth_threads))
+    return np.transpose(spread(calibrate_pair, solutions, solver.worth_threads))
 
 
 def _fit_sigmoid(values: Array, first: Array, weights: Array) -> Array:

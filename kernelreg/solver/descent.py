@@ -1,6 +1,5 @@
 """The working-set method: improve a few variables at a time, then update everyone's gradient."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,28 +12,34 @@ from kernelreg.solver.newton import newton
 from kernelreg.solver.smo import smo
 from kernelreg.solver.variables import Survey, Variables, add_violators, take_survey
 
-P = lambda n, d: type(d)(os.environ.get(n, d))
 # The working set's size when SMO computes just the rows it needs, and when its whole block is computed.
-LAZY_SIZE, BLOCK_SIZE = P("LS", 1024), P("BS", 512)
-# Up to this many variables are all worked on at once.
-LAZY_WHOLE, BLOCK_WHOLE = P("LW", 2048), P("BW", 256)
+LAZY_SIZE, BLOCK_SIZE = 1536, 512
+# Up to this many variables are all worked on at once, in the same two cases.
+LAZY_WHOLE, BLOCK_WHOLE = 2048, 256
+# The worst violators resemble each other. Where rows are cheap, this share is taken from all violators.
+VARIETY = 0.4
 # A round of SMO ends when its gap has shrunk this much: the rest of the problem has moved on by then.
-REDUCTION = P("RED", 0.1)
+REDUCTION = 0.2
 # The variables that can move are solved on their own once they are at most this share,
-SHRINK_AT = P("SA", 0.4)
+SHRINK_AT = 0.4
 # until their gap has shrunk this much.
-SHRUNK_REDUCTION = P("SR", 0.02)
-KEEP = P("KEEP", 0.5)
+SHRUNK_REDUCTION = 0.005
 # SMO steps for each variable of a round. More than this is zigzagging.
-STEPS_PER_VARIABLE = P("SPV", 20)
+STEPS_PER_VARIABLE = 20
 # A Newton step on more variables than this would keep Ctrl-C waiting.
 LARGEST_NEWTON = 2000
+# Rough nanoseconds for one variable in one SMO step, and for a round's Python.
+SMO_COST, ROUND_COST = 0.25, 1e5
 # Rounds without a smaller gap or a visible gain before the method gives up at this precision.
 PATIENCE = 30
 
 
 class Stalled(Exception):
     """Rounding at this precision hides the way to the tolerance."""
+
+
+class OutOfTime(Exception):
+    """The run has cost more than another route would."""
 
 
 class OutOfSteps(Exception):
@@ -50,6 +55,7 @@ class Run:
     on_round: Callable[[int, float], None]  # gets the steps so far and the whole problem's gap
     on_suspects: Callable[[Array], None]  # gets training rows on which the kernel looks indefinite
     noise_limit: float = np.inf  # the rounding error of a gradient beyond which it means nothing
+    allowance: float = np.inf  # the work that it may still do, in nanoseconds of a typical core
     steps: int = 0
     effort: float = 0.0  # SMO's steps × variables since the last Newton step
 
@@ -87,6 +93,8 @@ def descend(
             return gap, survey
         if run.steps >= run.max_steps:
             raise OutOfSteps
+        if run.allowance < 0:
+            raise OutOfTime
         checkpoint()
         if whole:
             run.on_round(run.steps, gap)
@@ -96,6 +104,7 @@ def descend(
             before = variables.beta[chosen]
             if not newton(variables, chosen, matrix.block(chosen)):
                 run.on_suspects(matrix.rows[chosen])
+            run.allowance -= SMO_COST * _newton_cost(len(chosen))
             run.effort, run.steps = 0, run.steps + 1
         elif run.shrinking and n > at_once and movable < SHRINK_AT * n:
             chosen = survey.movable[:movable].copy()
@@ -107,13 +116,18 @@ def descend(
             finally:
                 variables.beta[chosen] = part.beta
         else:
-            chosen = np.arange(n) if n <= at_once else _working_set(survey, variables, movable, kept, size)
+            chosen = (
+                np.arange(n)
+                if n <= at_once
+                else _working_set(survey, variables.group, movable, kept, size, matrix.has_recipe)
+            )
             before = variables.beta[chosen]
             max_steps = int(min(STEPS_PER_VARIABLE * len(chosen) + 1000, run.max_steps - run.steps))
             reduction = 100 * eps if n <= at_once else REDUCTION
             outcome = smo(variables, chosen, matrix.for_smo(chosen), 0.9 * tol, reduction, max_steps)
             run.steps += outcome.steps
-            run.effort += outcome.steps * (len(chosen) + 256)
+            effort = outcome.steps * (len(chosen) + 256)
+            run.effort, run.allowance = run.effort + effort, run.allowance - SMO_COST * effort
             if len(outcome.suspects):
                 run.on_suspects(matrix.rows[outcome.suspects])
 
@@ -121,6 +135,7 @@ def descend(
         changed = np.flatnonzero(after != before)
         moved, delta = chosen[changed], after[changed] - before[changed]
         change = matrix.times(moved, delta)
+        run.allowance -= ROUND_COST + matrix.evaluator.cost * len(moved) * n
         gain = delta @ (variables.gradient[moved] - change[moved] / 2)
         if variables.epsilon:
             gain -= variables.epsilon * (np.abs(after[changed]) - np.abs(before[changed])).sum()
@@ -128,7 +143,7 @@ def descend(
         np.subtract(variables.gradient, change, out=variables.gradient)
         if n > at_once:
             inside = (after > variables.lower[chosen]) & (after < variables.upper[chosen]) & (after != 0)
-            kept = chosen[inside][-int(size * KEEP) :]
+            kept = chosen[inside][-(size // 2) :]
 
 
 def _working_set_sizes(matrix: Matrix, n: int) -> tuple[int, int]:
@@ -138,22 +153,23 @@ def _working_set_sizes(matrix: Matrix, n: int) -> tuple[int, int]:
     elif matrix.evaluator.cheap and n <= 1024:
         size, at_once = n, n
     else:
-        size, at_once = min(BLOCK_SIZE, max(64, n // P("DIV", 12))), BLOCK_WHOLE
+        size, at_once = min(BLOCK_SIZE, max(64, n // 8)), BLOCK_WHOLE
     fits = max(BLOCK_WHOLE, int((matrix.room / matrix.evaluator.dtype.itemsize) ** 0.5))
     return min(size, fits), min(at_once, fits)
 
 
-def _working_set(survey: Survey, variables: Variables, movable: int, kept: Array, size: int) -> Array:
-    """The last working set's newest free variables, and the worst violators."""
-    chosen = np.empty(size, np.int64)
+def _working_set(survey: Survey, group: Array, movable: int, kept: Array, size: int, varied: bool) -> Array:
+    """The last working set's newest free variables, the worst violators, and maybe some others."""
+    chosen, taken = np.empty(size, np.int64), np.zeros(len(group), np.bool_)
     chosen[: len(kept)] = kept
-    taken = np.zeros(len(variables.beta), np.bool_)
-    return chosen[: add_violators(survey, variables.group, movable, chosen, len(kept), taken)]
+    others = int((size - len(kept)) * VARIETY * varied)
+    filled = add_violators(survey, group, movable, chosen[: size - others], len(kept), taken, True)
+    return chosen[: add_violators(survey, group, movable, chosen, filled, taken, False) if others else filled]
 
 
 def _newton_cost(size: int) -> float:
     """In the units of `Run.effort`: Python's overhead, the block and a few bounds met, the factorisation."""
-    return P("NC", 1.0) * (2e6 + 300.0 * size**2 + 0.3 * size**3)
+    return 2e6 + 300.0 * size**2 + 0.3 * size**3
 
 
 def _newton_set(matrix: Matrix, variables: Variables, run: Run) -> Array:

@@ -154,7 +154,9 @@ def solve(
         gap = take_survey(variables, Survey.blank(variables))[0]
         if steps < max_steps and not (converged(result) and gap < tol * min(1, unit)):
             raise PrecisionError
-        return parts, Solution(variables.beta, found - centre @ w, gap, steps, "features", primal=w)
+        return parts, Solution(
+            problem.rows, variables.beta, found - centre @ w, gap, steps, "features", primal=w
+        )
 
     narrowest = np.min(spread, where=spread > 0, initial=spread.max() or 1.0)
     return within_reach(solve_split, Split.of(problem), narrowest**2)

@@ -56,6 +56,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Solution:
+    rows: Array
     beta: Array
     multipliers: Array  # of each group's sum
     gap: float  # the largest violation of the optimality conditions

@@ -16,23 +16,25 @@ import numpy as np
 from kernelreg.core.cluster import across_cluster, on_cluster
 from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
 from kernelreg.core.kernel import tiled_block
+from kernelreg.core.profile import ProfileKernel
 from kernelreg.core.progress import report
 from kernelreg.core.samples import Array, count, dense
 from kernelreg.core.threads import cores, spread
 from kernelreg.solver import working_set
-from kernelreg.solver.descent import Run
+from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
 from kernelreg.solver.problem import Problem, Solution, in_decision_units
 from kernelreg.validation.gate import Admitted
 
-Solved = list[tuple[Problem, Solution]]
 ROUTES = ("auto", "working_set", "features", "qp")
 # The route of a ν-classification whose optimum is w = 0.
 NO_MARGIN = "none"
 # The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
 LONGEST_MAP = 2048
-# Of the feature route, for a progress bar.
-USUAL_ITERATIONS = 30
+# From this many rows, a short map beats even a compiled profile.
+TALL = 8000
+# Of the feature route, for its expected cost and a progress bar.
+USUAL_ITERATIONS = 25
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -51,7 +53,6 @@ class Solver:
     """Solves any number of problems on one training set, sharing what they have in common."""
 
     def __init__(self, admitted: Admitted, settings: Settings, reused: bool = False) -> None:
-        """`reused` says that the rows will be solved several times over, so that storing K can pay."""
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
@@ -59,9 +60,12 @@ class Solver:
         self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
-                f"The feature route needs an exact feature map of at most {LONGEST_MAP} terms, "
-                f"which {admitted.kernel!r} does not have on this data. nystroem({admitted.kernel!r}) has one."
+                f"The feature route needs an exact feature map of at most {LONGEST_MAP} terms, which "
+                f"{admitted.kernel!r} does not have on this data. nystroem({admitted.kernel!r}) has one."
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Solver, (self.admitted, self.settings)
 
     @cached_property
     def map_length(self) -> int:
@@ -76,77 +80,89 @@ class Solver:
     def ladder(self) -> working_set.Ladder:
         rows = self.admitted.rows
         kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
-        self._say(f"{kernel!r} {kernel.runs_as}")
-        store_within = self.settings.cache_bytes * self.reused
-        return working_set.Ladder(kernel, rows, self.admitted.diagonal, store_within)
+        self._say(f"the kernel runs as: {kernel.runs_as}")
+        return working_set.Ladder(
+            kernel, rows, self.admitted.diagonal, self.settings.cache_bytes, self.reused
+        )
 
     @cached_property
     def features(self) -> Features:
         return Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Solver, (self.admitted, self.settings)
-
-    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> Solved:
+    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
         if len(problems) > 1 and on_cluster() and "features" not in vars(self):
-            solved = across_cluster(
-                self._solve_here, [partial(replace, make()) for make in problems], self.admitted.kernel
-            )
+            made = [partial(replace, make()) for make in problems]  # their makers hold the whole estimator
+            solutions = across_cluster(self._solve_here, made, self.admitted.kernel)
         else:
-            solved = self._solve_here(problems)
-        if all(solution.route == NO_MARGIN for _, solution in solved):
-            raise self._failure(solved[0][0])
-        return solved
+            solutions = self._solve_here(problems)
+        if all(solution.route == NO_MARGIN for solution in solutions):
+            raise self._failure(problems[0]())
+        return solutions
 
-    def _solve_here(self, problems: Sequence[Callable[[], Problem]]) -> Solved:
+    def _solve_here(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         budget, done = self.settings.cache_bytes // min(len(problems), cores()), itertools.count(1)
 
-        def make_and_solve(make: Callable[[], Problem]) -> tuple[Problem, Solution]:
+        def make_and_solve(make: Callable[[], Problem]) -> Solution:
             problem = make()
             try:
                 solution = self.solve(problem, budget, alone=len(problems) == 1)
             except PrecisionError:
                 if not problem.free_margin:
                     raise
-                solution = Solution(np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
+                solution = Solution(problem.rows, np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
             report("solving", next(done), len(problems))
-            return problem, solution
+            return solution
 
         return spread(make_and_solve, problems, self.worth_threads)
 
     def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
         """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
-        for route in self._routes(problem):
-            with suppress(PrecisionError):
+        for route in self._routes(problem, alone):
+            with suppress(PrecisionError, OutOfTime):
                 solution = in_decision_units(problem, route(problem, budget, alone))
                 self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
                 return solution
         raise self._failure(problem)
 
-    def _routes(self, problem: Problem) -> list[Callable[[Problem, int, bool], Solution]]:
+    def _routes(self, problem: Problem, alone: bool) -> list[Callable[[Problem, int, bool], Solution]]:
         """In order of promise. Each reaches some problems that rounding hides from the other."""
         if self.settings.route != "auto":
             return [getattr(self, f"_by_{self.settings.route}")]
         if not self.map_length:
             return [self._by_working_set]
-        n, length = len(problem.rows), self.map_length
-        tall = n > working_set.SMALL and length**2 <= 4 * n
-        return [self._by_features, self._by_working_set][:: 1 if tall else -1]
+        kernel, n, length = self.admitted.kernel, len(problem.rows), self.map_length
+        in_features = USUAL_ITERATIONS * (5e5 + n * (200 + 3 * length + 0.015 * length**2))  # nanoseconds
+        samples, fast = self.admitted.samples, isinstance(kernel, ProfileKernel)
+        longer_than_rows = samples.ndim == 2 and length > 4 * samples.shape[1]
+        if length > n or (
+            fast and longer_than_rows and 8 * count(samples) * length > self.settings.cache_bytes
+        ):
+            return [self._by_working_set, self._by_features]
+        tall = length**2 <= (n if fast else 16 * n) and n > (TALL if fast else working_set.SMALL)
+        # Pairs of classes are often separable, and then SMO is far quicker even on many rows.
+        if tall and (alone or not fast):
+            return [self._by_features, self._by_working_set]
+        # SMO's time cannot be foreseen, so it may try for a share of what the feature route would take.
+        trial = partial(self._by_working_set, allowance=in_features / 3)
+        return [trial, self._by_features, self._by_working_set]
 
     def _by_features(self, problem: Problem, budget: int, alone: bool) -> Solution:
         from kernelreg.solver import feature_route
 
-        with self._lock:
-            features = self.features
         steps = itertools.count()
 
         def on_step() -> None:
-            self._progress(f"step {(step := next(steps))}", step, max(step + 1, USUAL_ITERATIONS), alone)
+            step = next(steps)
+            self._progress(f"step {step}", step, max(step + 1, USUAL_ITERATIONS), alone)
 
+        with self._lock:
+            features = self.features
         return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps, on_step)
 
-    def _by_working_set(self, problem: Problem, budget: int, alone: bool) -> Solution:
+    def _by_working_set(
+        self, problem: Problem, budget: int, alone: bool, allowance: float = np.inf
+    ) -> Solution:
         tol, widest = self.settings.tol, 0.0
 
         def on_round(steps: int, gap: float) -> None:
@@ -156,28 +172,34 @@ class Solver:
                 f"step {steps}: gap {gap:.2g}", math.log(widest / gap), math.log(widest / tol), alone
             )
 
-        run = Run(self.settings.max_steps, self.settings.shrinking, on_round, self.admitted.recheck)
         with self._lock:
             ladder = self.ladder
+        run = Run(
+            self.settings.max_steps,
+            self.settings.shrinking,
+            on_round,
+            self.admitted.recheck,
+            allowance=allowance,
+        )
         return working_set.solve(ladder, problem, tol, budget, run)
 
     def _by_qp(self, problem: Problem, budget: int, alone: bool) -> Solution:
         from kernelreg.solver import dense_qp
 
         dense_qp.check_size(problem)
-        rows = self.admitted.rows[problem.rows]
+        rows = self.ladder.rows[problem.rows]
         beta, iterations = dense_qp.solve(tiled_block(self.ladder.kernel, rows, rows), problem)
         # This measures the gap, and closes what rounding β to its bounds has opened.
         solution = self._by_working_set(problem.starting_at(beta), budget, alone)
         return replace(solution, route="qp", steps=iterations)
 
-    def decision_values(self, problem: Problem, solution: Solution, rows: Array) -> Array:
+    def decision_values(self, solution: Solution, rows: Array) -> Array:
         """f(x) on these training rows, which must be in order."""
         if solution.primal is not None:
             return self.features.take(rows).times(solution.primal) + solution.intercept
         evaluator = next(r.evaluator for r in self.ladder if r.evaluator.precision == solution.precision)
         support = np.flatnonzero(solution.beta)
-        A, B = (evaluator.take(evaluator.rows, index) for index in (problem.rows[support], rows))
+        A, B = (evaluator.take(evaluator.rows, index) for index in (solution.rows[support], rows))
         return evaluator.sums(A, solution.beta[support, None], B)[:, 0] + solution.intercept
 
     def _failure(self, problem: Problem) -> Exception:

@@ -63,23 +63,22 @@ def take_survey(variables: Variables, survey: Survey) -> tuple[float, int, int, 
     """Fill it in. Returns the gap, the numbers of movable and free variables, and the size of Kβ's terms."""
     beta, gradient, lower, upper, diagonal, group, epsilon, groups = variables
     up, down, tops, bottoms, movable = survey
-    free, weight, widest = 0, 0.0, 0.0
     for t in range(len(beta)):
         rise, fall = offsets(beta[t], lower[t], upper[t], epsilon)
         up[t], down[t] = gradient[t] + rise, gradient[t] + fall
-        inside = (beta[t] > lower[t]) & (beta[t] < upper[t]) & (beta[t] != 0)
-        free += inside
+    free, weight, widest = 0, 0.0, 0.0
+    for t in range(len(beta)):
+        free += (beta[t] > lower[t]) & (beta[t] < upper[t]) & (beta[t] != 0)
         # Adding 0 · gradient carries a NaN or an infinity there into the result.
         weight += beta[t] * beta[t] * diagonal[t] + 0 * gradient[t]
-        widest = max(widest, diagonal[t] * (beta[t] != 0))
+        held = diagonal[t] * (beta[t] != 0)
+        widest = held if held > widest else widest
     gap = 0.0
     for g in range(groups):
         top, bottom = -np.inf, np.inf
         for t in range(len(beta)):
-            if (up[t] > top) & (group[t] == g):
-                top = up[t]
-            if (down[t] < bottom) & (group[t] == g):
-                bottom = down[t]
+            if (up[t] > top) | (down[t] < bottom) and group[t] == g:  # seldom, so well predicted
+                top, bottom = max(top, up[t]), min(bottom, down[t])
         tops[g], bottoms[g], gap = top, bottom, max(gap, top - bottom)
     count = 0
     for t in range(len(beta)):
@@ -89,8 +88,13 @@ def take_survey(variables: Variables, survey: Survey) -> tuple[float, int, int, 
 
 
 @jit
-def add_violators(survey: Survey, group: Array, movable: int, chosen: Array, kept: int, taken: Array) -> int:
-    """Fill chosen[kept:] with the worst violators, equally from each side of each group. Returns its length."""
+def add_violators(
+    survey: Survey, group: Array, movable: int, chosen: Array, kept: int, taken: Array, worst: bool
+) -> int:
+    """Fill chosen[kept:] with violators, the worst or any, equally from each side of each group.
+
+    Returns the length that is filled.
+    """
     up, down, tops, bottoms, candidates = survey
     size, sides = kept, 2 * len(tops)
     counts = np.empty(BINS + 1, np.int64)
@@ -101,14 +105,14 @@ def add_violators(survey: Survey, group: Array, movable: int, chosen: Array, kep
         g, room = side // 2, (len(chosen) - size) // (sides - side)
         if not 0 < tops[g] - bottoms[g] < np.inf:
             continue
-        scale = (BINS - 0.5) / (tops[g] - bottoms[g])
+        scale = worst * (BINS - 0.5) / (tops[g] - bottoms[g])
         for b in range(BINS + 1):
             counts[b] = 0
         for s in range(movable):
-            t = candidates[s]
+            t = np.uint64(candidates[s])
             violation = up[t] - bottoms[g] if side % 2 else tops[g] - down[t]
             eligible = (violation > 0) & (group[t] == g) & ~taken[t]
-            bins[s] = int(min(violation * scale, BINS - 1)) + 1 if eligible else 0
+            bins[s] = (int(min(max(violation * scale, 0.0), BINS - 1)) + 1) * eligible
             counts[bins[s]] += 1
         cut = BINS
         while cut > 1 and counts[cut] < room:

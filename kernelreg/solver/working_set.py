@@ -10,10 +10,9 @@ import numpy as np
 
 from kernelreg.core.errors import PrecisionError
 from kernelreg.core.evaluators import Evaluator, Stored
-from kernelreg.core.fast.evaluators import evaluator
-from kernelreg.core.geometry import squared_norms
+from kernelreg.core.fast.evaluators import evaluator, is_plain_profile
+from kernelreg.core.geometry import on_columns, squared_norms, used_columns
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.profile import ProfileKernel
 from kernelreg.core.samples import Array, Prepared, count, is_sparse
 from kernelreg.solver.descent import OutOfSteps, Run, Stalled, descend
 from kernelreg.solver.matrices import Matrix, matrix_of
@@ -23,6 +22,8 @@ from kernelreg.solver.variables import Survey, Variables, multipliers, take_surv
 # Up to this many rows, a problem is solved in float64 and well past tol, since that costs little.
 SMALL = 500
 SMALL_TOL = 1e-10
+# Up to this many rows, one whole Gram matrix is quicker than many small blocks through Python.
+MODEST = 2000
 # An evaluator whose values are further than this from the kernel's own, against the diagonal, is not used.
 TRUSTED_ERROR = 1e-4
 # Diagonals and targets for which SMO's squares and quotients stay inside float32's range.
@@ -39,13 +40,19 @@ class Rung(NamedTuple):
 class Ladder:
     """The evaluators of one training set from fastest to most exact, each built when first needed."""
 
-    def __init__(self, kernel: Kernel, rows: Prepared, diagonal: Array, store_within: int = 0) -> None:
-        """All values are computed once and kept if that takes no more than `store_within` bytes."""
-        self.kernel, self.rows, self.diagonal, self.store_within = kernel, rows, diagonal, store_within
-        self.small = count(rows) <= SMALL
-        if self.small and is_sparse(rows) and rows.shape[1] <= SMALL and isinstance(kernel, ProfileKernel):
-            self.rows = rows.toarray()  # quicker, and the very same model as from dense input
-        self.exact = Evaluator(kernel, self.rows)
+    def __init__(
+        self, kernel: Kernel, rows: Prepared, diagonal: Array, cache_bytes: int, reused: bool
+    ) -> None:
+        """`reused` says that the rows will be solved several times over, so that storing K can pay."""
+        self.small, self.tabular = count(rows) <= SMALL, is_plain_profile(kernel, rows)
+        if self.tabular and (used := used_columns(rows)) is not None:
+            rows = on_columns(rows, used)
+        if self.tabular and self.small and is_sparse(rows) and rows.shape[1] <= SMALL:
+            rows = rows.toarray()  # quicker, and the very same model as from dense input
+        self.kernel, self.rows, self.diagonal = kernel, rows, diagonal
+        self.exact = Evaluator(kernel, rows)
+        modest = kernel.vectorised and not self.tabular and count(rows) <= MODEST
+        self.store_within = cache_bytes if reused or modest else 0
         self._rungs: dict[str, Rung | None] = {}
         self._lock = threading.Lock()
 
@@ -79,7 +86,7 @@ class Ladder:
     @cached_property
     def extent(self) -> Array:
         """How far out each row lies. Rounding errors grow with it."""
-        if not isinstance(self.kernel, ProfileKernel) or self.rows.ndim != 2:
+        if not self.tabular:
             return self.diagonal
         norms = squared_norms(self.rows)
         return norms if is_sparse(self.rows) else norms - 2 * self.rows @ self.rows[np.argmin(norms)]
@@ -152,7 +159,13 @@ def _converge(
         unit = margin(problem, found)
         if run.steps >= run.max_steps or (unit > 0 and gap < tol * min(1, unit)):
             solution = Solution(
-                variables.beta.copy(), found, gap, run.steps, "working_set", matrix.evaluator.precision
+                problem.rows,
+                variables.beta.copy(),
+                found,
+                gap,
+                run.steps,
+                "working_set",
+                matrix.evaluator.precision,
             )
             return solution, survey
         target = max(tol * unit, target / 1000) if unit < 1 else target

@@ -9,7 +9,7 @@ from kernelreg.core.fast import tiles
 from kernelreg.core.fast.lanes import LANES, aligned, padded
 from kernelreg.core.fast.program import Program, trace
 from kernelreg.core.fast.tiles import Table, Weights
-from kernelreg.core.geometry import on_columns, squared_norms
+from kernelreg.core.geometry import on_columns, squared_norms, used_columns
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
 from kernelreg.core.samples import Array, Prepared, dense, is_sparse, spans
@@ -17,11 +17,11 @@ from kernelreg.core.threads import spread
 
 PRECISIONS = ("float32", "float64", "exact")
 # Above this many non-zeros in a dense row, a BLAS product beats the tiles.
-BLAS_FROM = 100
+BLAS_FROM = 80
 # Up to this many non-zeros in a row, a value is quicker to compute than to keep in a cache.
 CHEAP_UP_TO = 48
-# Multiply-adds in one thread's task: about 0.3 ms, against 0.05 ms to hand it over.
-TASK = 2**24
+# Nanoseconds in one thread's task. Handing it over takes about a sixth of that.
+TASK = 3e5
 # Squared norms above this could overflow float32 in an expansion.
 LARGEST_NORM = 1e30
 
@@ -42,9 +42,8 @@ class Compiled(Evaluator):
 
     def __init__(self, kernel: Kernel, rows: Prepared, program: Program, centre: Array | None, stored: float):
         self.program, self.centre, self.precision = program, centre, program.registers.dtype.name
-        self.cheap, self.cost = stored <= CHEAP_UP_TO, int(stored) + 16
-        # Only the columns that these rows use matter, however wide a sparse table is.
-        self.used = np.unique(rows.indices) if is_sparse(rows) and rows.shape[1] > rows.nnz else None
+        self.cheap, self.cost = stored <= CHEAP_UP_TO, 0.3 + 0.02 * stored
+        self.used = used_columns(rows)
         if isinstance(kernel, Radial):
             full = centre is not None and 2 * stored > len(centre)
             self.measure = tiles.DIFFERENCES if full else tiles.EXPANSION
@@ -105,7 +104,7 @@ class Compiled(Evaluator):
         if not isinstance(weights, Weights):
             weights = _one_each(np.zeros(len(weights), np.uint32), weights[:, 0].copy())
         out = np.empty((weights.width, len(B.rows)))
-        columns_at_once = padded(max(4 * LANES, TASK // (self.cost * max(1, len(A.rows)))))
+        columns_at_once = padded(max(4 * LANES, int(TASK / self.cost) // max(1, len(A.rows))))
         spread(lambda part: self._evaluate(A, weights, B, out, part), spans(len(B.rows), columns_at_once))
         return out.T
 
@@ -133,7 +132,7 @@ class Blas(Evaluator):
     kernel: ProfileKernel
 
     def __init__(self, kernel: ProfileKernel, rows: Array, centre: Array) -> None:
-        self.centre = centre
+        self.centre, self.cost = centre, 2 + 0.015 * len(centre)
         super().__init__(kernel, rows, np.float32)
 
     def encode(self, rows: Prepared) -> Array:
@@ -165,7 +164,7 @@ def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | Non
     """The fastest evaluator of this precision over these rows, if there is one."""
     if precision == "exact":
         return Evaluator(kernel, rows)
-    if not _is_plain_profile(kernel, rows):
+    if not is_plain_profile(kernel, rows):
         return None
     assert isinstance(kernel, ProfileKernel)
     centre, stored = None, rows.nnz / max(1, rows.shape[0]) if is_sparse(rows) else 0
@@ -182,7 +181,7 @@ def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | Non
         return None
 
 
-def _is_plain_profile(kernel: Kernel, rows: Prepared) -> bool:
+def is_plain_profile(kernel: Kernel, rows: Prepared) -> bool:
     """Whether the kernel's blocks are just its profile of one of the known measures, on a table."""
     cls = type(kernel)
     measures = [base.measure for base in (Radial, Manhattan, DotProduct)]

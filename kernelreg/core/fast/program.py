@@ -5,6 +5,7 @@ So a plugin's one-line profile is as fast as a built-in, and nothing is compiled
 
 import math
 from collections.abc import Callable
+from copy import copy
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,7 +18,6 @@ from kernelreg.core.samples import Array
 
 MULTIPLY, ADD, EXP2, SUBTRACT, DIVIDE, SQRT, LOG2, ABSOLUTE, MAXIMUM, MINIMUM = range(10)
 _DIRECT = {
-    np.multiply: MULTIPLY,
     np.add: ADD,
     np.exp2: EXP2,
     np.subtract: SUBTRACT,
@@ -29,6 +29,7 @@ _DIRECT = {
     np.minimum: MINIMUM,
 }
 _DERIVED: dict[Any, Callable[..., Any]] = {
+    np.multiply: lambda x, y: x.times(y) if isinstance(x, _Value) else y.times(x),
     np.negative: lambda x: x * -1.0,
     np.square: lambda x: x * x,
     np.reciprocal: lambda x: 1.0 / x,
@@ -52,6 +53,7 @@ class _Value(NDArrayOperatorsMixin):
     def __init__(self, steps: list[list[int]], registers: list[float], start: float = 0.0) -> None:
         self.steps, self.registers, self.register = steps, registers, len(registers)
         registers.append(start)
+        self.scaled: tuple[_Value, float] | None = None  # the value and constant whose product this is
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> Any:
         if method != "__call__":
@@ -59,8 +61,17 @@ class _Value(NDArrayOperatorsMixin):
         result = _DERIVED[ufunc](*inputs) if ufunc in _DERIVED else self._record(_DIRECT[ufunc], inputs)
         if out is None:
             return result
-        out[0].register = result.register
+        vars(out[0]).update(vars(result))
         return out[0]
+
+    def times(self, other: Any) -> "_Value":
+        """Two constant factors in a row, as in exp(−γr), become one step."""
+        if isinstance(other, _Value):
+            return self._record(MULTIPLY, (self, other))
+        base, factor = self.scaled or (self, 1.0)
+        result = self._record(MULTIPLY, (base, factor * float(other)))
+        result.scaled = copy(base), factor * float(other)
+        return result
 
     def _record(self, operation: int, inputs: tuple[Any, ...]) -> "_Value":
         operands = [
@@ -89,12 +100,15 @@ def trace(profile: Callable[[Any], Any], dtype: Any) -> Program | None:
     steps: list[list[int]] = []
     registers: list[float] = []
     try:
-        result = profile(_Value(steps, registers))
-        if result.register != (steps[-1][1] if steps else 0):
-            result * 1.0
+        needed = {profile(_Value(steps, registers)).register}
     except Exception:  # a plugin's code can reject the stand-in in any way; numpy then runs it
         return None
-    return Program(np.array(steps, np.int64).reshape(-1, 4), np.array(registers, dtype))
+    kept: list[list[int]] = []
+    for step in reversed(steps):
+        if step[1] in needed:
+            kept.insert(0, step)
+            needed.update(step[2:])
+    return Program(np.array(kept, np.int64).reshape(-1, 4), np.array(registers, dtype))
 
 
 @inline

@@ -1,0 +1,36 @@
+import argparse
+from pathlib import Path
+
+from threadpoolctl import threadpool_info
+
+from benchmarks.estimators import forms, held_out, rbf
+from benchmarks.interfaces import calls, commands, growth, tuning
+from benchmarks.large import large
+from benchmarks.measure import PEERS
+
+SUITES = {suite.__name__: suite for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        epilog="\n".join(f"{name}: {suite.__doc__}" for name, suite in SUITES.items()),
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    parser.add_argument(
+        "suites", nargs="*", default=["rbf"], help="any of those below, or all (default: rbf)"
+    )
+    parser.add_argument(
+        "--data", type=Path, help="a folder of NAME.npz and NAME.libsvm.gz (default: generate sets)"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - {"all", *SUITES}:
+        parser.error(f"unknown suite: {', '.join(unknown)}")
+    if arguments.data and not arguments.data.is_dir():
+        parser.error(f"{arguments.data} is not a folder")
+    kernels = {library.get("architecture") for library in threadpool_info()} - {None}
+    print(
+        f"Peers: {', '.join(PEERS)}. BLAS kernels: {', '.join(kernels)}. Data: {'real' if arguments.data else 'generated'}."
+    )
+    for name in SUITES if "all" in arguments.suites else arguments.suites:
+        print(f"\n## {name}")
+        SUITES[name](arguments.data)

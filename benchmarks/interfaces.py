@@ -1,0 +1,136 @@
+"""Everything else that users call, small and large."""
+
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn import datasets, svm
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+
+import kernelreg
+from benchmarks import data
+from benchmarks.measure import ratio_row, ratio_table, row, seconds, shown, table
+
+SCRIPT = """
+import pickle, sys
+from sklearn.datasets import load_svmlight_file
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+X, y = load_svmlight_file(sys.argv[1])
+model = make_pipeline(StandardScaler(), SVC()).fit(X.toarray(), y)
+print(model.score(X.toarray(), y))
+pickle.dump(model, open(sys.argv[2], "wb"))
+"""
+
+
+class Cauchy(kernelreg.Radial):
+    gamma: float = kernelreg.positive(0.1)
+
+    def profile(self, r2):
+        return 1 / (1 + self.gamma * r2)
+
+
+def calls(folder):
+    """Small fits, plugins, `gram`, and model files."""
+    ratio_table()
+
+    def race(work, ours, peer, theirs, target=None):
+        ours()
+        ratio_row(work, seconds(ours), peer, seconds(theirs), target)
+
+    iris = datasets.load_iris(return_X_y=True)
+    X, X_test, y, _ = data.load(folder, "magic")
+    for name, (rows, labels) in {"iris": iris, "two classes": (X[:150], y[:150])}.items():
+        fits = [lambda m=m, rows=rows, labels=labels: m.SVC().fit(rows, labels) for m in (kernelreg, svm)]
+        race(f"warm fit on 150 rows, {name}", fits[0], "scikit-learn", fits[1], 1 / 3)
+    small, peer, one = kernelreg.SVC().fit(*iris), svm.SVC().fit(*iris), iris[0][:1]
+    race(
+        "one row from a small model", lambda: small.predict(one), "scikit-learn", lambda: peer.predict(one), 1
+    )
+    for n in (500, 1000):
+        fits = [lambda m=m, n=n: m.SVC().fit(X[:n], y[:n]) for m in (kernelreg, svm)]
+        race(f"fit on {n} rows", fits[0], "scikit-learn", fits[1])
+    plugin, model = kernelreg.SVC(kernel=Cauchy(), C=10), kernelreg.SVC(C=10)
+    race("a plugin's profile, magic", lambda: plugin.fit(X, y), "our rbf", lambda: model.fit(X, y), 1 / 1.5)
+    kernel = model.kernel_
+    for rows in (X[:100], X_test):
+        work = f"`gram` of {len(rows)} rows"
+        race(
+            work,
+            lambda r=rows: kernel.gram(r),
+            "`rbf_kernel`",
+            lambda r=rows: rbf_kernel(r, gamma=kernel.gamma),
+        )
+    K = kernel.gram(X[:4000])
+    fits = [lambda m=m: m.SVC(kernel="precomputed", C=10).fit(K, y[:4000]) for m in (kernelreg, svm)]
+    race("precomputed, 4000 rows, checked", fits[0], "scikit-learn", fits[1])
+    with tempfile.TemporaryDirectory() as scratch:
+        ours, theirs, peer = Path(scratch, "ours"), Path(scratch, "theirs"), svm.SVC(C=10).fit(X, y)
+        race(
+            "`save`",
+            lambda: kernelreg.save(model, ours),
+            "pickle",
+            lambda: theirs.write_bytes(pickle.dumps(peer)),
+        )
+        race("`load`", lambda: kernelreg.load(ours), "pickle", lambda: pickle.loads(theirs.read_bytes()))
+    row("`validate('rbf')`", shown(seconds(lambda: kernelreg.validate("rbf"))), "no peer", "", "", "")
+
+
+def commands(folder):
+    """The command line, as whole processes."""
+    ratio_table()
+
+    def process(*arguments):
+        command = [sys.executable, *map(str, arguments)]
+        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 6, 9)
+
+    numpy = process("-c", "import numpy")
+    for command in ("--help", "list"):
+        ratio_row(
+            f"`kernelreg {command}`", process("-m", "kernelreg", command), "`import numpy`", numpy, 1 / 3
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        model, file = Path(scratch, "model"), Path(scratch, "data.libsvm")
+        if folder:
+            file = folder / "svmguide1.libsvm.gz"
+        else:
+            datasets.dump_svmlight_file(*data.generate(3000, 4, 2), str(file))
+        ours = process("-m", "kernelreg", "train", file, "--model", model)
+        ratio_row(
+            "`kernelreg train`, svmguide1", ours, "a script", process("-c", SCRIPT, file, model), 1 / 1.5
+        )
+
+
+def tuning(folder):
+    """A 5 × 4 grid with 5 folds on 3,000 rows."""
+    ratio_table()
+    for name in ("spambase", "magic", "satimage"):
+        X, _, y, _ = data.load(folder, name, most_rows=3000)
+        grid = {"C": [0.1, 1, 10, 100, 1000], "gamma": list(np.array([1 / 16, 1 / 4, 1, 4]) / X.shape[1])}
+        ours = seconds(lambda: kernelreg.tune(kernelreg.SVC(), X, y, grid), 4)  # noqa: B023
+        for peer, model, target in [("scikit-learn", svm.SVC(), 6), ("our SVC", kernelreg.SVC(), None)]:
+            search = GridSearchCV(model, grid, n_jobs=2)
+            theirs = seconds(lambda: search.fit(X, y), 8, 2)  # noqa: B023
+            ratio_row(f"`tune`, {name}", ours, f"`GridSearchCV` on {peer}", theirs, target)
+
+
+def growth(folder):
+    """Ten times the job. A fit needs rows × support vectors × columns, and one machine for each pair."""
+    table("grows tenfold", "from", "to", "time grows", "the job grows")
+    for what, small, large in [
+        ("rows", (5000, 10, 2), (50_000, 10, 2)),
+        ("columns", (5000, 50, 2), (5000, 500, 2)),
+        ("classes and rows", (1000, 10, 10), (10_000, 10, 100)),
+    ]:
+        times, jobs = [], []
+        for shape in (small, large):
+            X, y = data.generate(*shape)
+            model = kernelreg.SVC().fit(X, y)
+            times.append(seconds(lambda: model.fit(X, y)))  # noqa: B023
+            jobs.append(X.size * len(model.support_))
+        row(what, *map(shown, times), f"{times[1] / times[0]:.0f}×", f"{jobs[1] / jobs[0]:.0f}×")
