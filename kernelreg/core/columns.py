@@ -14,6 +14,7 @@ from kernelreg.core.fusion import fused
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.samples import Array, Prepared, Samples, is_sparse
 
+# A domain holds a kind for every column up to the last one chosen.
 MAX_COLUMNS = 2**20
 Columns = Iterable[int | str] | slice | int | str
 
@@ -91,10 +92,12 @@ def _listed(columns: Any) -> tuple[int | str, ...]:
     for column in columns:
         if isinstance(column, str):
             listed.append(str(column))
-        elif isinstance(column, Integral) and not isinstance(column, bool) and 0 <= int(column) < 2**62:
+        elif isinstance(column, Integral) and not isinstance(column, bool) and 0 <= int(column) < MAX_COLUMNS:
             listed.append(int(column))
         else:
-            raise InputError(f"A column is a name or a position from 0 up, not {column!r}.")
+            raise InputError(
+                f"A column is a name or a position from 0 to {MAX_COLUMNS - 1:,}, not {column!r}."
+            )
         if len(listed) > MAX_COLUMNS:
             break
     if not 0 < len(listed) <= MAX_COLUMNS:

@@ -68,7 +68,9 @@ class Kernel(Parametrised):
         try:
             x, y = self.domain.sample(x), self.domain.sample(y)
         except InputError as error:
-            raise InputError(f"An argument of {self.name}: {error}") from None
+            if isinstance(self.domain, Vectors):
+                raise
+            raise InputError(f"An argument of {self.name} {error}.") from None
         if isinstance(self.domain, Vectors) and len(x) != len(y):
             raise InputError(f"x has {len(x)} columns, but y has {len(y)}.")
         return x, y
@@ -79,6 +81,8 @@ class Kernel(Parametrised):
         if not rules:
             return self
         X = self.domain.check(X)
+        if not count(X):
+            raise InputError(f"{self!r} needs at least one sample to fit {', '.join(rules)} to.")
         weights = None if weights is None else np.asarray(weights, dtype=np.float64)
         return self.with_params(**{name: rule(X, weights) for name, rule in rules.items()})
 

@@ -105,6 +105,7 @@ def test_numbers_on_either_side():
         lambda: normalized("rbf"),
         lambda: on(get_kernel("spectrum"), [0]),
         lambda: on(rbf, []),
+        lambda: on(rbf, [10**9]),
         lambda: on(rbf, [True, False]),
         lambda: on(rbf, range(10**12)),
         lambda: on(rbf, [5]).gram(X),

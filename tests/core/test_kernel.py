@@ -129,6 +129,8 @@ def test_an_array_parameter_travels_beside_the_spec():
         (lambda: HeavyTail()([1, 2], [1]), "2 columns"),
         (lambda: scaled_dot([1, 2], [1]), "2 columns"),
         (lambda: type("K", (Kernel,), {"nodes": 3, "__annotations__": {"nodes": int}}), "'nodes'"),
+        (lambda: HeavyTail().fit(X[:0]), "at least one sample"),
+        (lambda: kernelreg.get_kernel("spectrum")("a", 1), "An argument of spectrum is of type int"),
         (lambda: kernelreg.kernel("real"), "takes a function"),
         (lambda: kernelreg.kernel(lambda x, y, *, a: a), "needs a default"),
         (lambda: kernelreg.kernel(lambda a, b: (a * b).sum(), block=True).gram(X), r"kernelreg\.kernel\(f\)"),
