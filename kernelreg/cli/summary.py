@@ -52,7 +52,9 @@ def _data(summary: dict[str, Any]) -> str:
 
 def _model(summary: dict[str, Any]) -> str:
     params = ", ".join(f"{name}={float(value):g}" for name, value in summary["parameters"].items())
-    unit = f" (C counts in {summary['target_unit']:g}s, the target's spread)" * (summary["target_unit"] != 1)
+    unit = f" with C in units of the target's spread, {summary['target_unit']:g}" * (
+        summary["target_unit"] != 1
+    )
     vectors, rows = summary["support_vectors"], summary["rows"]
     return columns(
         [

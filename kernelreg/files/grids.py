@@ -29,7 +29,7 @@ def delimited_records(lines: Iterator[str], source: str, delimiter: str | None) 
     lines = chain(head, lines)
     if delimiter == "\t":  # tab-separated text has no quoting, so a cell may start with a lone quote
         for at, line in enumerate(lines, 1):
-            cells = line[:-1].split("\t")
+            cells = line[:-1].split("\t") if line != "\n" else []
             yield at, list(map(_unquoted, cells)) if '"' in line else cells
         return
     gap = re.compile(f'" +(?=[{re.escape(delimiter)}\n])')
@@ -125,8 +125,8 @@ def _data_rows(records: Iterable[Record], needed: int, width: int, source: str) 
     """Rows of one width. A row of bare delimiters, or of totals, counts only if data follows it."""
     held: list[Record] = []
     for line, row in records:
-        if len(row) != width or width == 1:
-            if len(row) < 2 and (not "".join(row).strip() or (row[0].startswith(("#", "```")) and width > 1)):
+        if len(row) != width:
+            if len(row) < 2 and ("".join(row).strip() or "#").startswith(("#", "```")):  # blank, or a remark
                 continue
             if "".join(row[width:] if len(row) >= needed else row).strip():
                 raise InputError(

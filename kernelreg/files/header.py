@@ -9,13 +9,15 @@ from kernelreg.files.cells import name_key, number, tidy
 
 # Names that mark the target when the user does not say, from the surest to the least sure.
 TARGET_NAMES = ("target", "label", "class", "y")
+# Of a very wide table, this many columns at each end say enough.
+ENDS = 100
 
 
 class Head:
     """The first rows of a table, with titles and notes above it. `expected` names give the header away."""
 
     def __init__(self, rows: list[list[str]], expected: Sequence[str]) -> None:
-        self.rows = [[cell.strip() for cell in row] for row in rows]
+        self.rows = [[cell.strip() for cell in row[:ENDS] + row[ENDS:][-ENDS:]] for row in rows]
         self.filled = [[cell for cell in row if cell] for row in self.rows]
         self.usual = median_high([len(cells) for cells in self.filled if cells])
         self.full = [at for at, cells in enumerate(self.filled) if 2 * len(cells) > self.usual]
@@ -56,10 +58,9 @@ class Head:
     def _is_data(self, at: int) -> bool:
         unique, cells = self._unique(at), self.filled[at]
         if at == self.full[0]:  # a header of numbers: pandas' 0, 1, 2, …, or wavelengths beside a known name
-            counts = cells == [str(n) for n in range(len(cells))] or self.known.issuperset(
-                map(name_key, cells)
-            )
-            if self._known(self.words.intersection(unique)) or (len(cells) > 3 and counts):
+            counts = len(cells) > 3 and all(cell == str(n) for n, cell in enumerate(cells[:ENDS]))
+            expected = 1 < len(set(cells)) == self._known(set(cells)) == len(cells)
+            if counts or expected or self._known(self.words.intersection(unique)):
                 return False
         return not self._misfits(at) if any(self.numeric) else len(unique) < len(cells)
 

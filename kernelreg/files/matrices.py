@@ -79,7 +79,7 @@ def npz_table(stream: Any, source: str, testing: bool) -> Table:
         with np.load(stream, allow_pickle=False) as arrays:
             suffix = "_test" if testing and "X_test" in arrays else ""
             X, y, found = arrays.get("X" + suffix), arrays.get("y" + suffix), list(arrays)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{source} is not an .npz file of plain arrays: {error}") from None
     if X is None:
         raise InputError(f"{source} has no array named X. It has: {listing(found)}.")

@@ -59,7 +59,7 @@ def _packed(stream: Any, source: str, reading: Reading, size: int, testing: bool
     stream = stream if stream.seekable() else io.BytesIO(stream.read())
     try:
         members = zipfile.ZipFile(stream).infolist() if stream.read(4) == _ZIP else []
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
         raise InputError(f"{source} is a cut or damaged workbook or .npz file.") from None
     if sum(member.file_size for member in members) > MOST_UNPACKED:
         raise InputError(f"{source} unpacks to more than {MOST_UNPACKED >> 30} GB.")

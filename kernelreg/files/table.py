@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from kernelreg.files.header import TARGET_NAMES
 
 # Cells that vote on the decimal mark: enough to meet a fraction, few enough to cost a millisecond or two.
 VOTERS = 500
+_GAPS = {"": "nan", "NA": "nan"}
 
 
 @dataclass(frozen=True)
@@ -91,24 +93,35 @@ class Table:
 
     @cached_property
     def _decimal(self) -> str | None:
-        return decimal_mark(_voters(self.cells.ravel().tolist()))
+        return decimal_mark(_voters(self.cells.ravel()))
+
+    @cached_property
+    def _parsed(self) -> dict[str, tuple[Array, Array]]:
+        return {}
 
     def parse(self, name: str) -> tuple[Array, Array]:
         """A column's numbers, NaN where there is none, and the rows that hold a word instead."""
-        cells = self.column(name)
-        text = "".join(cells)
-        mark = self.reading.decimal
-        if not mark and ("," in text or "." in text):
-            mark = decimal_mark(_voters(cells, 20)) or decimal_mark(_voters(cells)) or self._decimal
-        if "_" not in text and not (mark == "," and "." in text):
-            try:  # the usual column, at once
-                plain = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
-                return np.fromiter(map(float, plain), np.float64, len(cells)), np.empty(0, int)
-            except ValueError:
-                pass
+        if name not in self._parsed:
+            cells = self.column(name)
+            self._parsed[name] = self._parse_plain(cells) or self._parse_each(cells)
+        return self._parsed[name]
+
+    def _parse_plain(self, cells: list[str]) -> tuple[Array, Array] | None:
+        """The usual column, at once: bare numbers with the file's decimal mark, and the usual gaps."""
+        text, mark = "\0".join(cells), self.reading.decimal or self._decimal
+        if "_" in text or (mark == "," and "." in text):
+            return None
+        cells = text.replace(",", ".").split("\0") if mark == "," else cells
+        try:
+            return np.fromiter(map(float, map(_GAPS.get, cells, cells)), np.float64), np.empty(0, int)
+        except ValueError:
+            return None
+
+    def _parse_each(self, cells: list[str]) -> tuple[Array, Array]:
+        mark = self.reading.decimal or decimal_mark(_voters(cells)) or self._decimal
         meanings = {cell: number(cell, mark) for cell in set(cells)}
         values = objects(map(meanings.get, cells))
-        return values.astype(np.float64), np.flatnonzero(np.equal(values, None))  # type: ignore[call-overload]
+        return values.astype(np.float64), np.flatnonzero([value is None for value in values])
 
     def is_ambiguous(self, name: str, row: int) -> bool:
         """Whether a cell that `parse` took for a word is a number with two readings."""
@@ -127,8 +140,8 @@ class Table:
         return values
 
 
-def _voters(cells: list[str], most: int = VOTERS) -> list[str]:
-    return cells[:: len(cells) // most | 1]
+def _voters(cells: Any) -> list[str]:
+    return list(cells[:: len(cells) // VOTERS | 1])
 
 
 def listing(items: Sequence[object], most: int = 12) -> str:

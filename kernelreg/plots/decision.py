@@ -12,8 +12,8 @@ from kernelreg.plots.scene import Scene
 
 # The side of the grid on which a plane is drawn, and the most decision values that the grid may cost.
 GRID_SIDE, MOST_VALUES = 200, 10**7
-# Above this many columns a plane shows too little of the data to be worth drawing.
-MOST_SLICED = 50
+# With more columns or classes than these, a plane through the data shows too little to be worth drawing.
+MOST_SLICED, MOST_SHADED = 50, 7
 BOUNDARY = {"color": INK, "linewidth": 1.4, "linestyle": "-"}
 MARGIN = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
 
@@ -28,7 +28,7 @@ def boundary(
 ) -> Any:
     """Draw a classifier or a one-class model over its training data.
 
-    One or two columns are drawn as they are. Up to 50 are projected on their two principal components.
+    One or two columns are drawn as they are. Up to 50, of a few classes, go on their principal plane.
     Any other data is projected on the normal of the separating plane, in the kernel's feature space.
     """
     scene = Scene(model, X, y, names, labels)
@@ -44,7 +44,8 @@ def draw_boundary(scene: Scene, ax: Any) -> Any:
         _plane(scene, ax, scene.coordinates(), scene.transformed)
         return scene.finish(ax, scene.names)
     sliceable = scene.width and scene.kinds == {"real"} and not is_sparse(scene.samples)
-    if sliceable and min(scene.samples.shape) >= 2 and scene.samples.shape[1] <= MOST_SLICED:
+    few_classes = len(scene.classes) <= MOST_SHADED
+    if sliceable and few_classes and min(scene.samples.shape) >= 2 and scene.samples.shape[1] <= MOST_SLICED:
         return _principal_plane(scene, ax)
     return _normal(scene, ax)
 

@@ -24,9 +24,9 @@ def tube(model: Any, X: Any, y: Any, names: Sequence[str] | None = None, ax: Any
     if scene.width == 1:
         x = scene.coordinates()[:, 0]
         grid = scene.span(x, 4 * GRID_SIDE)
-        curve, axes = scene.predict(scene.transformed(grid[:, None])), (scene.names[0], "y")
+        curve, axes = scene.predict(scene.transformed(grid[:, None])), (scene.names[0], scene.target)
     else:
-        x, axes = predicted, ("predicted value", "true value")
+        x, axes = predicted, (f"predicted {scene.target}", f"true {scene.target}")
         grid = curve = scene.span(x, 2)
     scene.scatter(ax, x, truth)
     ax.plot(grid, curve, label=" prediction", zorder=5, **BOUNDARY)

@@ -30,9 +30,10 @@ class Scene:
         self.svm = copy.copy(svm)
         self.svm.decision_function_shape = "ovo"
         self.columns = getattr(X, "columns", None)
+        self.target = "y"
         if self.steps and hasattr(self.steps[0], "feature_names"):  # a model from the command line
             layout = self.steps.pop(0)
-            X, self.columns = layout.transform(X), None
+            X, self.columns, self.target = layout.transform(X), None, literal(layout.target)
             names, labels = names or layout.feature_names, labels or layout.labels
         self.domain = svm.kernel_.domain if svm.kernel_ else Undeclared()
         self.tabular = hasattr(svm, "n_features_in_")

@@ -94,6 +94,7 @@ def test_a_workbook(tmp_path):
         ("0,1,2,3\n5,6,7,1\n8,9,9,0\n", ["0", "1", "2", "3"], 2),
         ("a,a,\n1,2,3\n", ["a", "a (2)", "column 3"], 1),
         ("a,b\nNA,NA\n1,2\n3,4\n", ["a", "b"], 3),
+        ('x\n1\n""\n\n3\n', ["x"], 3),
         ("text\nhello there\ngood day\n", ["text"], 2),
     ],
 )
