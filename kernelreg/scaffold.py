@@ -56,7 +56,7 @@ def test_every_kernel_is_valid():
 """
 
 # Names that the files themselves rely on.
-IN_USE = {"np", "kernelreg_kernels", "pluggy", "pytest", "typer", "rich", "joblib", "cvxopt", "pip"}
+IN_USE = {"np", "kernelreg_kernels", "pluggy", "pytest", "click", "rich", "joblib", "cvxopt", "pip"}
 
 
 def create(folder: Path) -> str:

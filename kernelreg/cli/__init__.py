@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-import typer
+import click
 
 from kernelreg.cli.app import app
 from kernelreg.cli.terminal import note
@@ -24,7 +24,7 @@ def run(args: Sequence[str]) -> int:
     except InvalidKernelError as refusal:
         note(str(refusal))
         return REFUSED
-    except typer.TyperException as error:
+    except click.ClickException as error:
         cause = error.format_message()
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)

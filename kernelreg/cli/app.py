@@ -4,30 +4,45 @@ import os
 import sys
 from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from kernelreg.cli import checking, kernels, new, predict, train, tune
 
-# What a shell reports for a program that a closed pipe ended.
-CLOSED_PIPE = 141
+# What a shell reports for a program that Ctrl-C ended, and for one that a closed pipe did.
+INTERRUPTED, CLOSED_PIPE = 130, 141
 
 
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # For both of these click would exit with 1, which here means a refused kernel.
         try:
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:  # typer would exit with 1, which here means a refused kernel
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise typer.Exit(CLOSED_PIPE) from None
+            ctx.exit(CLOSED_PIPE)
 
 
-app = typer.Typer(cls=_Commands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
-def kernelreg() -> None:
+@click.group(
+    cls=_Commands,
+    commands=[
+        kernels.list_command,
+        kernels.show,
+        checking.validate,
+        new.new,
+        train.train,
+        tune.tune,
+        predict.predict,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="kernelreg")
+def app() -> None:
     """Support vector machines in which any kernel is a plugin: checked, then solved fast.
 
     \b
@@ -39,12 +54,3 @@ def kernelreg() -> None:
 
     Exit status: 0 success, 1 a kernel was refused, 2 bad usage or input.
     """
-
-
-app.command("list")(kernels.list_command)
-app.command()(kernels.show)
-app.command()(checking.validate)
-app.command()(new.new)
-app.command()(train.train)
-app.command()(tune.tune)
-app.command()(predict.predict)

@@ -1,11 +1,12 @@
 """kernelreg validate."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from kernelreg.cli.kernels import AsJson
+from kernelreg.cli import options
 from kernelreg.cli.terminal import say, say_json
 from kernelreg.core.errors import InputError
 
@@ -14,22 +15,28 @@ if TYPE_CHECKING:
     from kernelreg.validation.report import Report
 
 
+@click.command()
+@click.argument("specs", nargs=-1, metavar="[KERNEL]...")
+@click.option("--all", "every", is_flag=True, help="Check every kernel that `list` shows.")
+@click.option("--data", type=Path, metavar="FILE", help="Check on this file too, read as `train` reads it.")
+@click.option("--target", metavar="COLUMN", help="The column of --data to leave out.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of the random probes.")
+@options.as_json
+@click.option(
+    "--plot", type=Path, metavar="FILE", help="Draw the Gram matrix, its spectrum, and kernel against map."
+)
 def validate(
-    specs: Annotated[
-        list[str] | None, typer.Argument(metavar="[KERNEL]...", help="Names, specs or FILE.py:NAME.")
-    ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Check every kernel that `list` shows.")] = False,
-    data: Annotated[
-        Path | None, typer.Option(help="Check on this file too, read as `train` reads it.")
-    ] = None,
-    target: Annotated[str | None, typer.Option(help="The column of --data to leave out.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The seed of the random probes.")] = 0,
-    as_json: AsJson = False,
-    plot: Annotated[
-        Path | None, typer.Option(help="Draw the Gram matrix, its spectrum, and kernel against map.")
-    ] = None,
+    specs: Sequence[str],
+    every: bool,
+    data: Path | None,
+    target: str | None,
+    seed: int,
+    as_json: bool,
+    plot: Path | None,
 ) -> None:
     """Search for faults in kernels. The exit status is 1 if one is refused.
+
+    KERNEL is a name, a spec or FILE.py:NAME.
 
     \b
     Examples:
@@ -76,7 +83,7 @@ def validate(
     if as_json:
         say_json([report.to_dict() for report in reports])
     if not all(reports):
-        raise typer.Exit(1)
+        click.get_current_context().exit(1)
 
 
 def _check(kernel: "Kernel", data: Path | None, target: str | None, seed: int, plot: Path | None) -> "Report":

@@ -1,18 +1,19 @@
 """kernelreg list and kernelreg show."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from kernelreg.cli import options
 from kernelreg.cli.terminal import columns, one_line, say, say_json
 
 if TYPE_CHECKING:
     from kernelreg.core.kernel import Kernel
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-
-def list_command(as_json: AsJson = False) -> None:
+@click.command("list")
+@options.as_json
+def list_command(as_json: bool) -> None:
     """List the kernels, built in and from plugins, and any plugin that is broken."""
     from kernelreg.registry import catalogue
     from kernelreg.registry.plugins import installed
@@ -40,10 +41,12 @@ def list_command(as_json: AsJson = False) -> None:
         say(one_line("The plugin {plugin} of {distribution} is broken: {error}".format(**plugin)), "red")
 
 
-def show(
-    spec: Annotated[str, typer.Argument(metavar="KERNEL", help="A name, a spec or FILE.py:NAME.")],
-) -> None:
+@click.command()
+@click.argument("spec", metavar="KERNEL")
+def show(spec: str) -> None:
     """Show a kernel's formula, domain and parameters, and how it runs.
+
+    KERNEL is a name, a spec or FILE.py:NAME.
 
     \b
     Examples:

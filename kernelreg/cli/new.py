@@ -2,15 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from kernelreg.cli.terminal import note, say
 
 
-def new(name: Annotated[Path, typer.Argument(help="The new folder, which also names the kernel.")]) -> None:
+@click.command()
+@click.argument("name", type=Path)
+def new(name: Path) -> None:
     """Start a plugin: a package with a kernel and a test.
+
+    NAME is the new folder, which also names the kernel.
 
     \b
     Example:

@@ -1,103 +1,47 @@
-"""The options that several commands share. Each group is a function from its options to one value."""
+"""The options that several commands share."""
 
-import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from typer import Argument, Option
+from click import Choice, IntRange, option
 
 from kernelreg.core.errors import InputError
 from kernelreg.files.roles import Roles
 from kernelreg.files.table import Reading
 
-Command = Callable[..., None]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Show typer each group's options in place of the command's parameter of that name."""
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
-    def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters
-        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
+def gathered(name: str, build: Callable[..., Any], **members: dict[str, Any]) -> Decorator:
+    """Several options, which reach the command as one argument: `name=build(**their values)`."""
+
+    def gather(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
-        def gathered(**given: Any) -> None:
-            made = {
-                name: groups[name](**{each: given.pop(each) for each in members[name]}) for name in groups
-            }
-            command(**given, **made)
+        def with_group(**given: Any) -> Any:
+            group = build(**{member: given.pop(member) for member in members})
+            return command(**given, **{name: group})
 
-        shown = [each for name in own for each in members.get(name, {name: own[name]}).values()]
-        vars(gathered)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in shown])
-        gathered.__annotations__ = {each.name: each.annotation for each in shown}
-        return gathered
+        return with_group
 
-    return decorate
-
-
-def option(metavar: str, meaning: str, *names: str, **limits: Any) -> Any:
-    return Option(*names, metavar=metavar, help=meaning, show_default=False, **limits)
+    options = (
+        option(f"--{member.replace('_', '-')}", *each.pop("also", ()), **each)
+        for member, each in members.items()
+    )
+    return stacked(*options, gather)
 
 
-Data = Annotated[
-    str, Argument(metavar="DATA", help="CSV, TSV, xlsx, LIBSVM text or .npz, gzipped or not; - for stdin.")
-]
-Target = Annotated[str | None, option("COLUMN", "The column to predict, by name or by position from 1.")]
-Task = Annotated[
-    Literal["classification", "regression", "one-class"] | None,
-    Option(help="By default the target's values decide.", show_default=False),
-]
-Scale = Annotated[
-    Literal["standard", "minmax", "none"] | None,
-    Option(help="minmax maps to [-1, 1]. By default the kernel's domain decides.", show_default=False),
-]
-Test = Annotated[str | None, option("FILE", "Score the model on this file too.")]
-ModelFile = Annotated[Path | None, option("FILE", "Save the model here.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+def _value(metavar: str, meaning: str, kind: Any = str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": meaning, "type": kind, **more}
 
 
-def role_options(
-    target: Target = None,
-    ignore: Annotated[list[str] | None, option("COLUMN", "Leave this column out. Repeatable.")] = None,
-    numeric: Annotated[list[str] | None, option("COLUMN", "Take it as numbers. Repeatable.")] = None,
-    categorical: Annotated[list[str] | None, option("COLUMN", "Take it as categories. Repeatable.")] = None,
-    text: Annotated[str | None, option("COLUMN", "The column for a kernel on strings or sets.")] = None,
-) -> Roles:
-    return Roles(target, ignore or (), numeric or (), categorical or (), text)
-
-
-def reading_options(
-    missing: Annotated[list[str] | None, option("WORD", "One more spelling of missing. Repeatable.")] = None,
-    delimiter: Annotated[str | None, option("CHAR", "What parts the cells: one character, or tab.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.", show_default=False)] = None,
-    encoding: Annotated[str | None, option("NAME", "If not UTF-8, UTF-16 or Windows-1252.")] = None,
-    header_line: Annotated[int | None, option("N", "The line of column names; 0 for none.", min=0)] = None,
-    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook. By default, the largest.")] = None,
-) -> Reading:
-    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InputError(f"--delimiter takes one character or the word tab, not {delimiter!r}.")
-    return Reading(delimiter, decimal, encoding, header_line, sheet, missing or ())
-
-
-def svm_options(
-    C: Annotated[float | None, option("X", "The cost of a margin violation. [1]", "-C", "--cost")] = None,
-    nu: Annotated[float | None, option("X", "Use the nu form: the largest share of violations.")] = None,
-    epsilon: Annotated[float | None, option("X", "Regression errors below this cost nothing.")] = None,
-    gamma: Annotated[str | None, option("X", "The kernel's gamma: a number, scale or auto.")] = None,
-    degree: Annotated[int | None, option("N", "The kernel's degree.")] = None,
-    coef0: Annotated[float | None, option("X", "The kernel's offset.")] = None,
-    class_weight: Annotated[list[str] | None, option("LABEL=W", "Repeatable; or the word balanced.")] = None,
-    probability: Annotated[bool, Option("--probability", help="Also learn class probabilities.")] = False,
-    tol: Annotated[float | None, option("X", "The optimality gap at which to stop. [0.001]")] = None,
-    cache_size: Annotated[float | None, option("MB", "Memory for kernel values. [200]")] = None,
-    n_jobs: Annotated[int | None, option("N", "Threads. By default, one for each core.", "--jobs")] = None,
-) -> dict[str, Any]:
-    """The estimator's parameters that were given."""
-    given = {name: value for name, value in locals().items() if value is not None and value is not False}
-    return given | ({} if gamma is None else {"gamma": parsed(gamma)})
+def _values(metavar: str, meaning: str) -> dict[str, Any]:
+    return _value(metavar, f"{meaning} Repeatable.", multiple=True)
 
 
 def parsed(text: str) -> Any:
@@ -108,3 +52,71 @@ def parsed(text: str) -> Any:
         except ValueError:
             pass
     return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def _delimiter(text: str) -> str:
+    if text in ("tab", r"\t"):
+        return "\t"
+    if len(text) != 1 or text in '"\r\n':
+        raise InputError(f"{text!r} is not one character or the word tab.")
+    return text
+
+
+def _estimator_params(**given: Any) -> dict[str, Any]:
+    names = {"cost": "C", "jobs": "n_jobs"}
+    return {names.get(n, n): v for n, v in given.items() if v is not False and v not in (None, ())}
+
+
+reading = gathered(
+    "reading",
+    Reading,
+    missing=_values("WORD", "One more spelling of missing."),
+    delimiter=_value("CHAR", "What parts the cells: one character, or tab.", _delimiter),
+    decimal=_value("[.|,]", "The decimal mark.", Choice([".", ","])),
+    encoding=_value("NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    header_line=_value("N", "The line of column names; 0 for none.", IntRange(0)),
+    sheet=_value("NAME", "The sheet of a workbook. By default, the largest."),
+)
+_roles = gathered(
+    "roles",
+    Roles,
+    target=_value("COLUMN", "The column to predict, by name or by position from 1."),
+    ignore=_values("COLUMN", "Leave this column out."),
+    numeric=_values("COLUMN", "Take it as numbers."),
+    categorical=_values("COLUMN", "Take it as categories."),
+    text=_value("COLUMN", "The column for a kernel on strings or sets."),
+)
+_params = gathered(
+    "params",
+    _estimator_params,
+    cost=_value("X", "The cost of a margin violation. [default: 1]", float, also=["-C"]),
+    nu=_value("X", "Use the nu form: the largest share of violations.", float),
+    epsilon=_value("X", "Regression errors below this cost nothing.", float),
+    gamma=_value("X", "The kernel's gamma: a number, scale or auto.", parsed),
+    degree=_value("N", "The kernel's degree.", int),
+    coef0=_value("X", "The kernel's offset.", float),
+    class_weight=_values("LABEL=W", "A class's weight, or the word balanced."),
+    probability={"is_flag": True, "help": "Also learn class probabilities."},
+    tol=_value("X", "The optimality gap at which to stop. [default: 0.001]", float),
+    cache_size=_value("MB", "Memory for kernel values. [default: 200]", float),
+    jobs=_value("N", "Threads. By default, one for each core.", int),
+)
+as_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
+training = stacked(
+    option(
+        "--task",
+        type=Choice(["classification", "regression", "one-class"]),
+        help="By default the target's values decide.",
+    ),
+    option(
+        "--scale",
+        type=Choice(["standard", "minmax", "none"]),
+        help="minmax maps to [-1, 1]. By default the kernel's domain decides.",
+    ),
+    option("--test", metavar="FILE", help="Score the model on this file too."),
+    option("--model", type=Path, metavar="FILE", help="Save the model here."),
+    as_json,
+    _roles,
+    _params,
+    reading,
+)

@@ -1,14 +1,13 @@
 """`kernelreg predict`."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
-from kernelreg.cli.options import Data, grouped, option, reading_options
+from kernelreg.cli import options
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import score_line
 from kernelreg.cli.terminal import note, one_line
@@ -18,24 +17,30 @@ from kernelreg.files.atomic import replacing, require_writable
 from kernelreg.files.table import Reading
 
 
-@grouped(reading=reading_options)
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("data")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Write a CSV file, with a header.")
+@click.option("--probability", is_flag=True, help="Add each class's probability.")
+@click.option("--decision", is_flag=True, help="Add the decision values.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@click.option("--kernel", "specs", multiple=True, metavar="FILE.py:NAME", help="A kernel not installed.")
+@click.option("--target", metavar="COLUMN", help="The true values, if not where training had them.")
+@options.reading
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train, tune or kernelreg.save.")],
-    data: Data,
-    *,
-    output: Annotated[
-        Path | None, option("FILE", "Write a CSV file, with a header.", "--output", "-o")
-    ] = None,
-    probability: Annotated[bool, Option("--probability", help="Add each class's probability.")] = False,
-    decision: Annotated[bool, Option("--decision", help="Add the decision values.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
-    kernel: Annotated[list[str] | None, option("FILE.py:NAME", "A kernel that is not installed.")] = None,
-    target: Annotated[
-        str | None, option("COLUMN", "The true values, if not where training had them.")
-    ] = None,
+    model: Path,
+    data: str,
+    output: Path | None,
+    probability: bool,
+    decision: bool,
+    as_json: bool,
+    specs: Sequence[str],
+    target: str | None,
     reading: Reading,
 ) -> None:
-    """Print one prediction for each row. If DATA has true values, the score goes to stderr.
+    """Print one prediction for each row of a data file.
+
+    MODEL comes from train, tune or kernelreg.save. If DATA has true values, the score goes to stderr.
 
     \b
     Examples:
@@ -55,7 +60,7 @@ def predict(
         showing_progress(bars=bool(output) or not sys.stdout.isatty()),
         replacing(output) if output else nullcontext() as file,
     ):
-        predictor = Predictor(load(model, map(resolve, kernel or ())), target)
+        predictor = Predictor(load(model, map(resolve, specs)), target)
         for done, table in enumerate(read_batches(data, predictor.layout.reading(reading))):
             columns = predictor.predict(table, probability, decision)
             if file:

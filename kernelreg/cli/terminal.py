@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import typer
+import click
 
 # Control characters but for the line feed, and the marks that reorder a line.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -22,17 +22,17 @@ def one_line(text: object) -> str:
 
 def say(text: object = "", colour: str | None = None) -> None:
     """A result, on stdout. Only a terminal gets the colour."""
-    typer.secho(plain(text), fg=colour)
+    click.secho(plain(text), fg=colour)
 
 
 def note(text: object = "", colour: str | None = None) -> None:
     """Anything but a result, on stderr."""
-    typer.secho(plain(text), fg=colour, file=sys.stderr)
+    click.secho(plain(text), fg=colour, file=sys.stderr)
 
 
 def say_json(value: Any) -> None:
     """numpy's arrays and scalars are written as lists and numbers."""
-    typer.echo(json.dumps(value, indent=2, default=lambda item: item.tolist()))
+    click.echo(json.dumps(value, indent=2, default=lambda item: item.tolist()))
 
 
 def columns(rows: Iterable[Sequence[object]], align: str = "") -> str:

@@ -1,10 +1,11 @@
 """`kernelreg train`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
+
+import click
 
 from kernelreg.cli import options
-from kernelreg.cli.options import Data, Json, ModelFile, Scale, Task, Test, grouped, option
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.files.atomic import require_writable
@@ -12,23 +13,35 @@ from kernelreg.files.roles import Roles
 from kernelreg.files.table import Reading
 
 
-@grouped(roles=options.role_options, params=options.svm_options, reading=options.reading_options)
+@click.command()
+@click.argument("data")
+@click.option(
+    "--kernel",
+    default="rbf",
+    metavar="SPEC",
+    show_default=True,
+    help="A name, an expression or FILE.py:NAME.",
+)
+@click.option("--cv", type=click.IntRange(2), metavar="N", help="Score by N-fold cross-validation too.")
+@click.option("--plot", type=Path, metavar="FILE", help="Draw the model into a .png, .svg or .pdf.")
+@options.training
 def train(
-    data: Data,
-    *,
-    kernel: Annotated[str, option("SPEC", "A name, an expression or FILE.py:NAME. [rbf]")] = "rbf",
-    task: Task = None,
-    scale: Scale = None,
-    test: Test = None,
-    cv: Annotated[int | None, option("N", "Score by N-fold cross-validation too.", min=2)] = None,
-    model: ModelFile = None,
-    plot: Annotated[Path | None, option("FILE", "Draw the model into a .png, .svg or .pdf.")] = None,
-    as_json: Json = False,
+    data: str,
+    kernel: str,
+    cv: int | None,
+    plot: Path | None,
+    task: str | None,
+    scale: str | None,
+    test: str | None,
+    model: Path | None,
+    as_json: bool,
     roles: Roles,
     params: dict[str, Any],
     reading: Reading,
 ) -> None:
     """Train a model on a data file, and score it.
+
+    DATA is CSV, TSV, xlsx, LIBSVM text or .npz, gzipped or not, or - for standard input.
 
     \b
     Examples:

@@ -1,11 +1,13 @@
 """`kernelreg tune`."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
+
+import click
 
 from kernelreg.cli import options
-from kernelreg.cli.options import Data, Json, ModelFile, Scale, Task, Test, grouped, option
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.cli.terminal import columns, note, say
@@ -19,23 +21,36 @@ RANKS_SHOWN = 10
 _SHADES = " .:+*#"
 
 
-@grouped(roles=options.role_options, params=options.svm_options, reading=options.reading_options)
+@click.command()
+@click.argument("data")
+@click.option(
+    "--kernel",
+    "specs",
+    multiple=True,
+    default=["rbf"],
+    metavar="SPEC",
+    show_default=True,
+    help="A kernel to try. Repeatable.",
+)
+@click.option("--grid", multiple=True, metavar="NAME=A,B,...", help="Values of a parameter. Repeatable.")
+@click.option(
+    "--cv", type=click.IntRange(2), default=5, metavar="N", show_default=True, help="The number of folds."
+)
+@click.option("--scoring", metavar="NAME", help="One of scikit-learn's scores. [default: accuracy or r2]")
+@click.option("--plot", type=Path, metavar="FILE", help="Draw the heat map into a .png, .svg or .pdf.")
+@options.training
 def tune(
-    data: Data,
-    *,
-    kernel: Annotated[list[str] | None, option("SPEC", "A kernel to try. Repeatable. [rbf]")] = None,
-    grid: Annotated[
-        list[str] | None,
-        option("NAME=A,B,...", "Values of C, nu, epsilon or a kernel's parameter. Repeatable."),
-    ] = None,
-    cv: Annotated[int, option("N", "The number of folds. [5]", min=2)] = 5,
-    scoring: Annotated[str | None, option("NAME", "One of scikit-learn's scores. [accuracy or r2]")] = None,
-    task: Task = None,
-    scale: Scale = None,
-    test: Test = None,
-    model: ModelFile = None,
-    plot: Annotated[Path | None, option("FILE", "Draw the heat map into a .png, .svg or .pdf.")] = None,
-    as_json: Json = False,
+    data: str,
+    specs: Sequence[str],
+    grid: Sequence[str],
+    cv: int,
+    scoring: str | None,
+    plot: Path | None,
+    task: str | None,
+    scale: str | None,
+    test: str | None,
+    model: Path | None,
+    as_json: bool,
     roles: Roles,
     params: dict[str, Any],
     reading: Reading,
@@ -52,7 +67,7 @@ def tune(
       kernelreg tune wine.csv --grid C=1,10,100 --grid gamma=0.01,0.1,1 --scoring f1_macro
     """
     check_outputs(model, plot, data, test)
-    ranges = dict(map(_range, grid or ()))
+    ranges = dict(map(_range, grid))
     from kernelreg import plots
     from kernelreg.files.dataset import Source
     from kernelreg.files.models import save
@@ -61,10 +76,8 @@ def tune(
     from kernelreg.registry.source import resolve
 
     with showing_progress():
-        kernels, source = (
-            {spec: resolve(spec) for spec in kernel or ["rbf"]},
-            Source.read(data, roles, reading, task),
-        )
+        kernels = {spec: resolve(spec) for spec in specs}
+        source = Source.read(data, roles, reading, task)
         trainers = {
             spec: Trainer(source.dataset(each, scale), params, scale != "none")
             for spec, each in kernels.items()

@@ -22,7 +22,7 @@ def test_help_and_list_load_no_heavy_library(args):
         [sys.executable, "-X", "importtime", *COMMAND[1:], *args], capture_output=True, text=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and "typer" in loaded
+    assert done.returncode == 0 and "click" in loaded
     assert not loaded & {"sklearn", "numba", "scipy", "matplotlib", "pandas"}
 
 
