@@ -28,9 +28,7 @@ if __name__ == "__main__":
     if arguments.data and not arguments.data.is_dir():
         parser.error(f"{arguments.data} is not a folder")
     kernels = {library.get("architecture") for library in threadpool_info()} - {None}
-    print(
-        f"Peers: {', '.join(PEERS)}. BLAS kernels: {', '.join(kernels)}. Data: {'real' if arguments.data else 'generated'}."
-    )
+    print(f"Peers: {', '.join(PEERS)}. BLAS kernels: {', '.join(kernels)}.")
     for name in SUITES if "all" in arguments.suites else arguments.suites:
         print(f"\n## {name}")
         SUITES[name](arguments.data)

@@ -80,7 +80,7 @@ def _read(folder, name):
 
 
 def load(folder, name, scaled=True, most_rows=MOST_ROWS):
-    """A set's own test split, or a fifth of its rows. Dense columns and regression targets are standardised."""
+    """A set's own test split, or a fifth of its rows. Dense columns and targets are standardised."""
     parts = _read(folder, name)
     X, X_test, y, y_test = (
         train_test_split(*parts, test_size=0.2, random_state=0)

@@ -30,7 +30,7 @@ class Parcel:
     """A function that is unpacked only inside its task, where a missing plugin can be reported by name."""
 
     def __init__(self, work: Callable[..., Any], kernel: object) -> None:
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped]
 
         self.packed, self.kernel = cloudpickle.dumps(work), repr(kernel)
 

@@ -73,24 +73,29 @@ class Evaluator:
 
 
 class Stored(Evaluator):
-    """All of another evaluator's values, computed once. Its rows are row numbers."""
+    """Reads a Gram matrix. Its rows are row numbers."""
 
     cheap, cost = True, 0.3
 
-    def __init__(self, source: Evaluator) -> None:
-        super().__init__(source.kernel, np.arange(source.size), source.dtype)
-        self.precision = source.precision
-        self.gram = np.empty((self.size, self.size), self.dtype)
+    def __init__(self, kernel: Kernel, gram: Array, rows: Array, precision: str = "exact") -> None:
+        super().__init__(kernel, rows, gram.dtype)
+        self.gram, self.precision = gram, precision
+
+    @staticmethod
+    def of(source: Evaluator) -> "Stored":
+        """All of another evaluator's values, each computed once."""
+        gram, vectorised = np.empty((source.size, source.size), source.dtype), source.kernel.vectorised
 
         def fill_tile(tile: tuple[slice, slice]) -> None:
             values = source.values(*(source.take(source.rows, part) for part in tile))
-            self.gram[tile[::-1]] = values.T
-            self.gram[tile] = values
+            gram[tile[::-1]] = values.T
+            gram[tile] = values
 
         # Small tiles for a slow kernel: those on the diagonal are the only ones that compute pairs twice.
-        parts = spans(self.size, int(source.tile**0.5) if self.kernel.vectorised else 16)
+        parts = spans(source.size, int(source.tile**0.5) if vectorised else 16)
         tiles = [(rows, columns) for i, rows in enumerate(parts) for columns in parts[i:]]
-        spread(fill_tile, tiles, self.kernel.vectorised)
+        spread(fill_tile, tiles, vectorised and len(gram) ** 2 > 4 * source.tile)
+        return Stored(source.kernel, gram, np.arange(source.size), source.precision)
 
     def values(self, A: Array, B: Array) -> Array:
-        return self.gram[A].take(B, axis=1) if 8 * len(B) > self.size else self.gram[A[:, None], B]
+        return np.asarray(self.gram.take((A * len(self.gram))[:, None] + B))

@@ -1,7 +1,7 @@
 """How long jobs tell a watcher how far they are."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Watcher = Callable[[str, float, float], None]
@@ -16,6 +16,14 @@ def watching(watcher: Watcher | None) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def only(wanted: str) -> AbstractContextManager[None]:
+    """Let just the reports with this label through."""
+    watcher = _watcher.get()
+    return watching(
+        watcher and (lambda label, done, total: watcher(label, done, total) if label == wanted else None)
+    )
 
 
 def current_watcher() -> Watcher | None:

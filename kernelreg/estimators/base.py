@@ -17,15 +17,14 @@ from kernelreg.core.cluster import is_dask_array
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.precomputed import Precomputed, row_numbers
 from kernelreg.core.samples import Array, Samples, count, dense, is_sparse
 from kernelreg.core.threads import limited
 from kernelreg.estimators import checks, pairs
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
     KernelUser,
-    Precomputed,
     is_precomputed,
-    row_numbers,
     with_estimator_params,
 )
 from kernelreg.solver.problem import Problem, Solution
@@ -57,7 +56,7 @@ class BaseSVM(KernelUser):
     n_jobs: int | None
 
     def _keep(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -66,20 +65,20 @@ class BaseSVM(KernelUser):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_expansion" in vars(self)
+        return "_expansion" in self.__dict__
 
     # Fitting
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        checks.check_parameters(vars(self))
-        before = dict(vars(self))
+        checks.check_parameters(self.__dict__)
+        before = dict(self.__dict__)
         try:
             with limited(self.n_jobs):
                 return self._solve(self._admit(X, y, sample_weight))
         except BaseException:
             # Half of a new model beside half of an old one would predict wrongly.
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _admit(self, X: Any, y: Any, sample_weight: Any, reused: bool = False) -> Training:
@@ -119,7 +118,7 @@ class BaseSVM(KernelUser):
 
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
         checks.check_magnitude(X)
-        kernel = with_estimator_params(kernel, vars(self), X)
+        kernel = with_estimator_params(kernel, self.__dict__, X)
         return Admitted(kernel.fit(X, None if (weights == weights[0]).all() else weights), X)
 
     def _settings(self) -> Settings:
@@ -204,12 +203,12 @@ class BaseSVM(KernelUser):
     def fitted_state(self) -> dict[str, Any]:
         """Everything that `fit` learnt, for a model file. The validator's report is not part of it."""
         check_is_fitted(self)
-        return {name: v for name, v in vars(self).items() if name.endswith("_") and name != "report_"}
+        return {name: v for name, v in self.__dict__.items() if name.endswith("_") and name != "report_"}
 
     def restore(self, state: dict[str, Any]) -> Self:
         """Take on a `fitted_state`. ValueError if its parts do not fit together."""
         checks.check_state(state)
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._expand()
         return self
 
@@ -218,9 +217,9 @@ class BaseSVM(KernelUser):
         """The weights of the columns, for the linear kernel only."""
         if type(getattr(self, "kernel_", None)) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = self._expansion.in_features.T
+        weights: Any = self._expansion.in_features.T
         weights = csr_array(weights, copy=True) if is_sparse(self.dual_coef_) else dense(weights).copy()
-        (weights.data if is_sparse(weights) else weights).flags.writeable = False
+        np.asarray(weights.data if is_sparse(weights) else weights).flags.writeable = False
         return weights
 
     def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Any:

@@ -37,6 +37,10 @@ class DistributedFeatures(Features):
         rows = DistributedFeatures(list(X.to_delayed().ravel()), X.chunks[0])
         return rows.derive(Parcel(partial(_features, kernel), kernel), rows.sizes, rows.starts[:-1].tolist())
 
+    def gathered(self) -> Features:
+        width = self.collect(lambda chunk: chunk.shape[1])[0]
+        return Features(dask.compute(*self.chunks), self.sizes) if self.starts[-1] * width <= SAMPLE else self
+
     def _tasks(self, work: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> list[Any]:
         task = dask.delayed(work, pure=False, traverse=False)
         return [task(*each) for each in zip(self.chunks, *arguments, strict=True)]

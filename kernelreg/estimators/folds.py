@@ -12,14 +12,13 @@ from sklearn.utils import _safe_indexing
 
 from kernelreg.core.errors import KernelregError
 from kernelreg.core.evaluators import Evaluator, Stored
+from kernelreg.core.precomputed import Precomputed, row_numbers
 from kernelreg.core.profile import ProfileKernel
 from kernelreg.core.samples import Array, count
 from kernelreg.core.threads import checkpoint, cores
 from kernelreg.estimators.kernel_choice import (
     DEFAULTS,
-    Precomputed,
     is_precomputed,
-    row_numbers,
     with_estimator_params,
 )
 from kernelreg.validation.gate import Admitted
@@ -101,7 +100,7 @@ def shared_gram(model: Any, X: Any) -> tuple[Any, Array] | None:
         admitted = Admitted(kernel, X)
         kernel = kernel.for_pairs(n**2 // 2, admitted.rows)
         if not isinstance(kernel, ProfileKernel):
-            gram = Stored(Evaluator(kernel, admitted.rows)).gram
+            gram = Stored.of(Evaluator(kernel, admitted.rows)).gram
             cache_size = svm.cache_size - gram_bytes / 2**20
             return svm.set_params(
                 kernel=Precomputed.of(gram), cache_size=cache_size, **DEFAULTS

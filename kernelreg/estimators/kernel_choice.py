@@ -11,36 +11,13 @@ from kernelreg.core.domains import RowNumbers, Undeclared, Vectors, is_table
 from kernelreg.core.errors import InputError
 from kernelreg.core.function import kernel as make_kernel
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples, count
+from kernelreg.core.precomputed import Precomputed
+from kernelreg.core.samples import Samples, count
 from kernelreg.registry import get_kernel
 
 DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 # scikit-learn lets these kernels ignore parameters that they lack, and grids rely on it.
 LENIENT = ("linear", "polynomial", "rbf", "sigmoid")
-
-
-class Precomputed(Kernel):
-    """Reads a Gram matrix. Its samples are a column of row numbers."""
-
-    domain = RowNumbers()
-    _gram: Array
-
-    @classmethod
-    def of(cls, gram: Array) -> "Precomputed":
-        return cls()._copy(_gram=gram)
-
-    def block(self, A: Array, B: Array) -> Array:
-        rows, columns = A[:, 0].astype(np.intp), B[:, 0].astype(np.intp)
-        if len(columns) and (np.diff(columns) == 1).all():
-            return self._gram[rows, columns[0] : columns[-1] + 1]
-        return self._gram.take((rows * len(self._gram))[:, None] + columns)
-
-    def diagonal(self, A: Array) -> Array:
-        return np.diagonal(self._gram)[A[:, 0].astype(np.intp)].astype(np.float64, copy=False)
-
-
-def row_numbers(n: int) -> Array:
-    return np.arange(n, dtype=np.float64)[:, None]
 
 
 def is_precomputed(kernel: Any) -> bool:
@@ -55,7 +32,7 @@ def as_kernel(kernel: Any) -> Kernel:
     if isinstance(kernel, str | Kernel):
         return get_kernel(kernel)
     if callable(kernel):
-        return make_kernel(kernel, block=True, domain=Undeclared())
+        return make_kernel(block=True, domain=Undeclared())(kernel)
     raise InputError(f'kernel must be a spec, a Kernel, a function f(X, Y) or "precomputed", not {kernel!r}.')
 
 
@@ -120,7 +97,7 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
             )
         if not numeric:
             for stale in ("n_features_in_", "feature_names_in_") * reset:
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             return X
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
         if plain and not hasattr(self, "feature_names_in_"):  # scikit-learn's checks outlast a small job

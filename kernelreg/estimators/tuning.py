@@ -16,7 +16,7 @@ from sklearn.utils import indexable
 
 from kernelreg.core.cluster import across_cluster, on_cluster
 from kernelreg.core.errors import InputError, InvalidKernelError
-from kernelreg.core.progress import current_watcher, watching
+from kernelreg.core.progress import current_watcher, only
 from kernelreg.core.threads import limited, spread
 from kernelreg.estimators import grids
 from kernelreg.estimators.base import BaseSVM
@@ -131,7 +131,8 @@ def _search(
 ) -> list[list[Cell]]:
     """A cell for each setting and fold."""
     cells: list[list[Cell]] = [[] for _ in settings]
-    scorer, watcher, done = check_scoring(estimator, scoring), current_watcher(), []
+    scorer, watcher = check_scoring(estimator, scoring), current_watcher()
+    done: list[int] = []
 
     def run(jobs: list[tuple[Path, Any]], X: Any) -> None:
         def one(job: tuple[Path, Any]) -> dict[int, Cell]:
@@ -141,8 +142,7 @@ def _search(
                 watcher("tuning", len(done), len(settings) * len(splits))
             return found
 
-        compiling = lambda *news: watcher(*news) if watcher and news[0] == "compiling" else None
-        with watching(compiling):
+        with only("compiling"):  # the single fits' own progress would drown the search's
             if on_cluster():
                 kernels = dict.fromkeys(str(svm_of(path.model).kernel) for path, _ in jobs)
                 results = across_cluster(partial(_walk_all, X, y, scorer), jobs, " or ".join(kernels))

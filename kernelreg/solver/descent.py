@@ -1,6 +1,7 @@
 """The working-set method: improve a few variables at a time, then update everyone's gradient."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,8 @@ from kernelreg.core.samples import Array
 from kernelreg.core.threads import checkpoint
 from kernelreg.solver.matrices import Matrix
 from kernelreg.solver.newton import newton
-from kernelreg.solver.smo import smo
+from kernelreg.solver.smo import Outcome, smo
+from kernelreg.solver.stored_rows import row_sum
 from kernelreg.solver.variables import Survey, Variables, add_violators, take_survey
 
 # The working set's size when SMO computes just the rows it needs, and when its whole block is computed.
@@ -26,7 +28,7 @@ SHRINK_AT = 0.4
 SHRUNK_REDUCTION = 0.005
 # SMO steps for each variable of a round. More than this is zigzagging.
 STEPS_PER_VARIABLE = 20
-# A Newton step on more variables than this would keep Ctrl-C waiting.
+# Factorising a block of more variables than this would keep Ctrl-C waiting.
 LARGEST_NEWTON = 2000
 # Rough nanoseconds for one variable in one SMO step, and for a round's Python.
 SMO_COST, ROUND_COST = 0.25, 1e5
@@ -59,6 +61,13 @@ class Run:
     steps: int = 0
     effort: float = 0.0  # SMO's steps × variables since the last Newton step
 
+    def may_go_on(self) -> None:
+        if self.steps >= self.max_steps:
+            raise OutOfSteps
+        if self.allowance < 0:
+            raise OutOfTime
+        checkpoint()
+
 
 class _Progress:
     """Tells slow progress from none."""
@@ -69,10 +78,7 @@ class _Progress:
     def record(self, gap: float, gain: float) -> None:
         self.total_gain += gain
         better = gap < 0.99 * self.best_gap or gain > self.eps * self.total_gain
-        self.best_gap, self.idle = (
-            min(self.best_gap, gap) if better else self.best_gap,
-            0 if better else self.idle + 1,
-        )
+        self.best_gap, self.idle = min(self.best_gap, gap), 0 if better else self.idle + 1
         if self.idle > PATIENCE:
             raise Stalled
 
@@ -91,59 +97,69 @@ def descend(
             raise Stalled
         if gap < tol:
             return gap, survey
-        if run.steps >= run.max_steps:
-            raise OutOfSteps
-        if run.allowance < 0:
-            raise OutOfTime
-        checkpoint()
+        run.may_go_on()
         if whole:
             run.on_round(run.steps, gap)
 
+        before, outcome = variables.beta.copy(), None
         if free > 1 and run.effort > _newton_cost(min(free, LARGEST_NEWTON)):
-            chosen = _newton_set(matrix, variables, run)
-            before = variables.beta[chosen]
-            if not newton(variables, chosen, matrix.block(chosen)):
-                run.on_suspects(matrix.rows[chosen])
-            run.allowance -= SMO_COST * _newton_cost(len(chosen))
-            run.effort, run.steps = 0, run.steps + 1
-        elif run.shrinking and n > at_once and movable < SHRINK_AT * n:
-            chosen = survey.movable[:movable].copy()
-            before, part = variables.beta[chosen], variables.subset(chosen)
-            try:
-                descend(matrix.subset(chosen), part, max(0.9 * tol, SHRUNK_REDUCTION * gap), run, False)
-            except OutOfSteps:
-                pass  # raised again above, once the gradient is up to date
-            finally:
-                variables.beta[chosen] = part.beta
-        else:
-            chosen = (
-                np.arange(n)
-                if n <= at_once
-                else _working_set(survey, variables.group, movable, kept, size, matrix.has_recipe)
+            _newton_round(matrix, variables, run)
+        elif n <= at_once:
+            outcome = _smo_round(matrix, variables, np.arange(n), tol, 100 * eps, run)
+        elif run.shrinking and movable < SHRINK_AT * n:
+            _shrunk_round(
+                matrix, variables, survey.movable[:movable], max(0.9 * tol, SHRUNK_REDUCTION * gap), run
             )
-            before = variables.beta[chosen]
-            max_steps = int(min(STEPS_PER_VARIABLE * len(chosen) + 1000, run.max_steps - run.steps))
-            reduction = 100 * eps if n <= at_once else REDUCTION
-            outcome = smo(variables, chosen, matrix.for_smo(chosen), 0.9 * tol, reduction, max_steps)
-            run.steps += outcome.steps
-            effort = outcome.steps * (len(chosen) + 256)
-            run.effort, run.allowance = run.effort + effort, run.allowance - SMO_COST * effort
-            if len(outcome.suspects):
-                run.on_suspects(matrix.rows[outcome.suspects])
+        else:
+            chosen = _working_set(survey, variables.group, movable, kept, size, matrix.has_recipe)
+            _smo_round(matrix, variables, chosen, tol, REDUCTION, run)
+            kept = chosen[variables.subset(chosen).free()][-(size // 2) :]
 
-        after = variables.beta[chosen]
-        changed = np.flatnonzero(after != before)
-        moved, delta = chosen[changed], after[changed] - before[changed]
-        change = matrix.times(moved, delta)
+        moved = np.flatnonzero(variables.beta != before)
+        delta = variables.beta[moved] - before[moved]
+        if outcome:
+            change = row_sum(outcome.rows, outcome.slots[moved], delta, None)[:n]
+        else:
+            change = matrix.times(moved, delta)
         run.allowance -= ROUND_COST + matrix.evaluator.cost * len(moved) * n
         gain = delta @ (variables.gradient[moved] - change[moved] / 2)
         if variables.epsilon:
-            gain -= variables.epsilon * (np.abs(after[changed]) - np.abs(before[changed])).sum()
+            gain -= variables.epsilon * (np.abs(variables.beta[moved]) - np.abs(before[moved])).sum()
         progress.record(gap, gain)
         np.subtract(variables.gradient, change, out=variables.gradient)
-        if n > at_once:
-            inside = (after > variables.lower[chosen]) & (after < variables.upper[chosen]) & (after != 0)
-            kept = chosen[inside][-(size // 2) :]
+
+
+def _smo_round(
+    matrix: Matrix, variables: Variables, chosen: Array, tol: float, reduction: float, run: Run
+) -> Outcome:
+    max_steps = int(min(STEPS_PER_VARIABLE * len(chosen) + 1000, run.max_steps - run.steps))
+    outcome = smo(variables, chosen, matrix.for_smo(chosen), 0.9 * tol, reduction, max_steps)
+    effort = outcome.steps * (len(chosen) + 256)
+    run.steps += outcome.steps
+    run.effort += effort
+    run.allowance -= SMO_COST * effort
+    if len(outcome.suspects):
+        run.on_suspects(matrix.rows[outcome.suspects])
+    return outcome
+
+
+def _shrunk_round(matrix: Matrix, variables: Variables, movable: Array, tol: float, run: Run) -> None:
+    part = variables.subset(movable)
+    try:
+        with suppress(OutOfSteps):  # the caller raises it again, once its gradient is up to date
+            descend(matrix.subset(movable), part, tol, run, whole=False)
+    finally:
+        variables.beta[movable] = part.beta
+
+
+def _newton_round(matrix: Matrix, variables: Variables, run: Run) -> None:
+    free = variables.free()
+    most = min(LARGEST_NEWTON, max(BLOCK_WHOLE, int((matrix.room / 32) ** 0.5)))
+    free = free if len(free) <= most else np.random.default_rng(run.steps).permutation(free)[:most]
+    if not newton(variables, free, matrix.block(free)):
+        run.on_suspects(matrix.rows[free])
+    run.steps, run.effort = run.steps + 1, 0
+    run.allowance -= SMO_COST * _newton_cost(len(free))
 
 
 def _working_set_sizes(matrix: Matrix, n: int) -> tuple[int, int]:
@@ -170,9 +186,3 @@ def _working_set(survey: Survey, group: Array, movable: int, kept: Array, size: 
 def _newton_cost(size: int) -> float:
     """In the units of `Run.effort`: Python's overhead, the block and a few bounds met, the factorisation."""
     return 2e6 + 300.0 * size**2 + 0.3 * size**3
-
-
-def _newton_set(matrix: Matrix, variables: Variables, run: Run) -> Array:
-    free = variables.free()
-    most = min(LARGEST_NEWTON, max(BLOCK_WHOLE, int((matrix.room / 32) ** 0.5)))
-    return free if len(free) <= most else np.random.default_rng(run.steps).permutation(free)[:most]

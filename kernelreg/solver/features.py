@@ -25,7 +25,11 @@ class Features:
     @staticmethod
     def of(kernel: Kernel, X: Samples, width: int) -> "Features":
         parts = spans(count(X), max(1024, CHUNK // width))
-        chunks = spread(lambda rows: kernel.feature_block(X[rows]), parts, kernel.vectorised)
+        chunks = spread(
+            lambda rows: kernel.feature_block(X[rows]).astype(np.float64, copy=False),
+            parts,
+            kernel.vectorised,
+        )
         return Features(chunks, [rows.stop - rows.start for rows in parts])
 
     def collect(self, work: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
@@ -50,11 +54,15 @@ class Features:
         parts = [rows[a:b] - start for a, b, start in zip(cuts, cuts[1:], self.starts, strict=False)]
         return self.derive(lambda chunk, part: chunk[part], [len(part) for part in parts], parts)
 
+    def gathered(self) -> "Features":
+        """The same matrix, in this process if it is small."""
+        return self
+
     def times(self, v: Array) -> Array:
         return np.concatenate(self.collect(lambda chunk: chunk @ v))
 
     def transposed_times(self, v: Array) -> Array:
-        return np.asarray(sum(self.collect(lambda chunk, part: chunk.T @ part, self._cut(v))))
+        return np.asarray(sum(self.collect(_transposed_times, self._cut(v))))
 
     def weighted_gram(self, d: Array) -> Array:
         return np.asarray(sum(self.collect(_weighted_gram, self._cut(d))))
@@ -69,10 +77,17 @@ class Features:
         return self.derive(lambda chunk: chunk - centre, self.sizes) if centre.any() else self
 
 
+def _transposed_times(chunk: Any, v: Array) -> Array:
+    if 4 * np.count_nonzero(v) < len(v):
+        chunk, v = chunk[np.flatnonzero(v)], v[v != 0]
+    return np.asarray(chunk.T @ v)
+
+
 def _weighted_gram(chunk: Any, d: Array) -> Array:
-    total, root = np.zeros((chunk.shape[1],) * 2), np.sqrt(d)[:, None]
-    for rows in spans(len(d), max(1024, PIECE // chunk.shape[1])):
-        piece = dense(chunk[rows]) * root[rows]
+    total, used = np.zeros((chunk.shape[1],) * 2), np.flatnonzero(d)
+    for part in spans(len(used), max(1024, PIECE // chunk.shape[1])):
+        piece = dense(chunk[used[part]])
+        piece *= np.sqrt(d[used[part], None])
         total += piece.T @ piece
     return total
 

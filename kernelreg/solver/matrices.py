@@ -7,13 +7,10 @@ import numpy as np
 
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import Compiled
-from kernelreg.core.fast.jit import jit
-from kernelreg.core.samples import Array, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.samples import Array
 from kernelreg.solver.smo import Recipe
+from kernelreg.solver.stored_rows import gather, row_sum
 
-# Cached values added up in one thread's task.
-TASK = 2**21
 # SMO computes its own rows from a transposed copy of the working set, which must stay in the L2 cache.
 WIDEST_RECIPE = 320
 
@@ -61,10 +58,10 @@ class Gathered(Matrix):
     evaluator: Stored
 
     def block(self, index: Array) -> Array:
-        return _gather(self.evaluator.gram, self.rows[index], self.rows[index])
+        return gather(self.evaluator.gram, self.columns[index], self.columns[index])
 
     def times(self, index: Array, weights: Array) -> Array:
-        return _row_sum(self.evaluator.gram, self.rows[index], weights, self.rows)
+        return row_sum(self.evaluator.gram, self.columns[index], weights, self.columns)
 
 
 class Cached(Matrix):
@@ -85,7 +82,7 @@ class Cached(Matrix):
         slots = self.slot[index]
         known, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
         block = np.empty((len(index), len(index)), self.evaluator.dtype)
-        block[known] = _gather(self.store, slots[known], index)
+        block[known] = gather(self.store, slots[known], index)
         block[:, known] = block[known].T
         block[missing[:, None], missing] = super().block(index[missing])
         return block
@@ -98,7 +95,7 @@ class Cached(Matrix):
                 self.times(index[known], weights[known], columns)
                 + computed[slice(None) if columns is None else columns]
             )
-        return _row_sum(self.store, self._fetch(index), weights, columns)
+        return row_sum(self.store, self._fetch(index), weights, columns)
 
     def _fetch(self, index: Array) -> Array:
         self.clock += 1
@@ -162,33 +159,3 @@ def matrix_of(evaluator: Evaluator, rows: Array, budget: int, repeated: bool = F
     if isinstance(evaluator, Stored):
         return Gathered(evaluator, rows, budget)
     return (Matrix if evaluator.cheap else Cached)(evaluator, rows, budget)
-
-
-def _gather(store: Array, slots: Array, columns: Array) -> Array:
-    return store.take((slots * store.shape[1])[:, None] + columns)
-
-
-def _row_sum(store: Array, slots: Array, weights: Array, columns: Array | None) -> Array:
-    """weights @ store[slots][:, columns]"""
-    width = store.shape[1]
-    if columns is not None and 4 * len(columns) < width:
-        total = np.zeros(len(columns))
-        _add_rows(total, store, slots, weights, 0, columns)
-        return total
-    total = np.zeros(width)  # reading whole rows in order is quicker than picking most of their entries
-    parts = spans(width, max(2048, TASK // max(1, len(slots))))
-    spread(lambda part: _add_rows(total[part], store, slots, weights, part.start, slots[:0]), parts)
-    return total if columns is None else total[columns]
-
-
-@jit
-def _add_rows(total: Array, store: Array, slots: Array, weights: Array, first: int, columns: Array) -> None:
-    """From these columns or, if there are none, from the consecutive ones that start at `first`."""
-    for k in range(len(slots)):
-        row, weight = store[slots[k], first:], weights[k]
-        if len(columns):
-            for t in range(len(total)):
-                total[t] += weight * row[np.uint64(columns[t])]
-        else:
-            for t in range(len(total)):
-                total[t] += weight * row[t]

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kernelreg.core.samples import Array
+from kernelreg.core.threads import checkpoint
 from kernelreg.solver.variables import Variables
 
 
@@ -35,6 +36,7 @@ def newton(variables: Variables, free: Array, block: Array) -> bool:
     step, basis = whiten @ slope, np.empty((size + len(members), size))
     normals, rank = list(members @ whiten.T), 0
     while True:
+        checkpoint()
         for normal in normals:
             for _ in range(2):  # once is not enough against a nearly singular K
                 normal = normal - (basis[:rank] @ normal) @ basis[:rank]

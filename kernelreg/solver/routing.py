@@ -15,7 +15,7 @@ import numpy as np
 
 from kernelreg.core.cluster import across_cluster, on_cluster
 from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
-from kernelreg.core.kernel import tiled_block
+from kernelreg.core.kernel import Kernel, tiled_block
 from kernelreg.core.profile import ProfileKernel
 from kernelreg.core.progress import report
 from kernelreg.core.samples import Array, count, dense
@@ -23,6 +23,7 @@ from kernelreg.core.threads import cores, spread
 from kernelreg.solver import working_set
 from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
+from kernelreg.solver.ladder import SMALL, Ladder
 from kernelreg.solver.problem import Problem, Solution, in_decision_units
 from kernelreg.validation.gate import Admitted
 
@@ -32,7 +33,7 @@ NO_MARGIN = "none"
 # The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
 LONGEST_MAP = 2048
 # From this many rows, a short map beats even a compiled profile.
-TALL = 8000
+TALL = 3000
 # Of the feature route, for its expected cost and a progress bar.
 USUAL_ITERATIONS = 25
 # Seconds between two lines of `verbose`.
@@ -56,7 +57,7 @@ class Solver:
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
-        self.worth_threads = count(admitted.samples) > working_set.SMALL
+        self.worth_threads = count(admitted.samples) > SMALL
         self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
@@ -77,13 +78,11 @@ class Solver:
         return length if length <= LONGEST_MAP else 0
 
     @cached_property
-    def ladder(self) -> working_set.Ladder:
+    def ladder(self) -> Ladder:
         rows = self.admitted.rows
         kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
         self._say(f"the kernel runs as: {kernel.runs_as}")
-        return working_set.Ladder(
-            kernel, rows, self.admitted.diagonal, self.settings.cache_bytes, self.reused
-        )
+        return Ladder(kernel, rows, self.admitted.diagonal, self.settings.cache_bytes, self.reused)
 
     @cached_property
     def features(self) -> Features:
@@ -131,20 +130,19 @@ class Solver:
             return [getattr(self, f"_by_{self.settings.route}")]
         if not self.map_length:
             return [self._by_working_set]
-        kernel, n, length = self.admitted.kernel, len(problem.rows), self.map_length
-        in_features = USUAL_ITERATIONS * (5e5 + n * (200 + 3 * length + 0.015 * length**2))  # nanoseconds
-        samples, fast = self.admitted.samples, isinstance(kernel, ProfileKernel)
-        longer_than_rows = samples.ndim == 2 and length > 4 * samples.shape[1]
-        if length > n or (
-            fast and longer_than_rows and 8 * count(samples) * length > self.settings.cache_bytes
-        ):
+        kernel, samples = self.admitted.kernel, self.admitted.samples
+        n, length = len(problem.rows), self.map_length
+        # Such a kernel is quick in SMO, and needs no more memory there than its samples take.
+        lean = isinstance(kernel, ProfileKernel) and type(kernel).prepare is Kernel.prepare
+        bulky = lean and 8 * count(samples) * length > max(self.settings.cache_bytes, 32 * samples.size)
+        if length > n or bulky:
             return [self._by_working_set, self._by_features]
-        tall = length**2 <= (n if fast else 16 * n) and n > (TALL if fast else working_set.SMALL)
-        # Pairs of classes are often separable, and then SMO is far quicker even on many rows.
-        if tall and (alone or not fast):
+        tall = n > TALL and length**2 <= n if lean else n > SMALL and length**2 <= 16 * n
+        # Pairs of classes are often separable, and then SMO is quicker even on many rows.
+        if tall and (alone or not lean):
             return [self._by_features, self._by_working_set]
         # SMO's time cannot be foreseen, so it may try for a share of what the feature route would take.
-        trial = partial(self._by_working_set, allowance=in_features / 3)
+        trial = partial(self._by_working_set, allowance=_feature_route_cost(n, length) / 2)
         return [trial, self._by_features, self._by_working_set]
 
     def _by_features(self, problem: Problem, budget: int, alone: bool) -> Solution:
@@ -232,3 +230,11 @@ class Solver:
         if self.settings.verbose:
             self._last_said = time.monotonic()
             print(f"kernelreg: {text}", file=sys.stderr)
+
+
+def _feature_route_cost(n: int, length: int) -> float:
+    """Rough nanoseconds: each iteration has Python's overhead, cvxopt's rows, and a pass over all rows."""
+    near_margin = min(n, 1000 + 30 * length)
+    return USUAL_ITERATIONS * (
+        5e5 + near_margin * (200 + 3 * length + 0.015 * length**2) + n * (40 + length / 2)
+    )

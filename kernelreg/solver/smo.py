@@ -36,6 +36,8 @@ class Recipe(NamedTuple):
 class Outcome(NamedTuple):
     steps: int
     suspects: Array  # a pair with negative curvature, or nothing
+    rows: Array  # the working set's kernel rows, as far as they were needed
+    slots: Array  # where each variable's row is among them
 
 
 def smo(
@@ -50,7 +52,9 @@ def smo(
     places = np.empty(size + (recipe.table.width if recipe else 0), np.int64)
     eps = float(np.finfo(dtype).eps)
     steps, i, j = _smo(variables, chosen, given, recipe, work, panel, places, eps, tol, reduction, max_steps)
-    return Outcome(steps, chosen[[i, j]] if i >= 0 else chosen[:0])
+    first = len(work) - width * size
+    rows, slots = work[first:].reshape(size, width), (places[:size] - first) // width
+    return Outcome(steps, chosen[[i, j]] if i >= 0 else chosen[:0], rows, slots)
 
 
 @inline

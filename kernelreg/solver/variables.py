@@ -29,7 +29,8 @@ class Variables(NamedTuple):
         return cls(*arrays, diagonal, problem.group, problem.epsilon, problem.groups)
 
     def subset(self, index: Array) -> "Variables":
-        return Variables(*[array[index] for array in self[:6]], *self[6:])  # type: ignore[arg-type]
+        beta, gradient, lower, upper, diagonal, group = (array[index] for array in self[:6])
+        return Variables(beta, gradient, lower, upper, diagonal, group, self.epsilon, self.groups)
 
     def free(self) -> Array:
         return np.flatnonzero((self.beta > self.lower) & (self.beta < self.upper) & (self.beta != 0))

@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 
 from kernelreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from kernelreg.solver import descent, working_set
+from kernelreg.solver import descent, ladder
 
 MODELS = [SVC(C=3), NuSVC(nu=0.6), SVR(C=3, epsilon=0.2), NuSVR(C=2, nu=0.4), OneClassSVM(nu=0.3)]
 
@@ -31,7 +31,7 @@ def test_working_set(model, kernel, seed, path, monkeypatch):
     model = clone(model).set_params(kernel=kernel, tol=1e-4)
     reference = clone(model).set_params(solver="qp").fit(X, y, weights)
     if path == "large":  # float32, working sets and shrinking, at a size that the QP can check
-        monkeypatch.setattr(working_set, "SMALL", 0)
+        monkeypatch.setattr(ladder, "SMALL", 0)
         monkeypatch.setattr(descent, "_working_set_sizes", lambda matrix, n: (24, 32))
     model.set_params(solver="working_set").fit(X, y, weights)
     assert model.duality_gap_ < model.tol

@@ -34,7 +34,7 @@ class Selection(NamedTuple):
 def _median(X: Array) -> Array:
     """Of evenly spaced rows. Unlike a mean it ignores outliers, and turns a common value into zero."""
     sample = X[:: len(X) // 128 + 1]
-    return np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2] if len(X) else X.sum(axis=0)
+    return np.array(np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2], np.float64)
 
 
 class Compiled(Evaluator):
@@ -64,7 +64,7 @@ class Compiled(Evaluator):
         room = X.size + 1  # what is not filled is never touched, so it takes no memory
         arrays = np.empty(len(X) + 1, np.uint64), np.empty(room, np.uint32), np.empty(room, self.dtype)
         table = self._table(*arrays, X.shape[1])
-        tiles.compress(np.require(X, np.float64, "CW"), self.centre, table)
+        tiles.compress(np.require(X, np.float64, ["C", "W"]), self.centre, table)
         tiles.set_norms(table)
         return table
 
@@ -169,7 +169,7 @@ def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | Non
     assert isinstance(kernel, ProfileKernel)
     centre, stored = None, rows.nnz / max(1, rows.shape[0]) if is_sparse(rows) else 0
     if not is_sparse(rows):
-        centre = np.zeros(rows.shape[1]) if isinstance(kernel, DotProduct) else _median(rows).astype(float)
+        centre = np.zeros(rows.shape[1]) if isinstance(kernel, DotProduct) else _median(rows)
         sample = rows[:: len(rows) // 64 + 1]
         stored = np.count_nonzero(sample != centre) / max(1, len(sample))
     program = trace(kernel.profile, precision)

@@ -83,7 +83,7 @@ class _Value(NDArrayOperatorsMixin):
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if not isinstance(exponent, Real) or (2 * float(exponent)) % 1 or abs(exponent) > 64:
+    if not isinstance(exponent, Real) or (2 * float(exponent)) % 1 or abs(float(exponent)) > 64:
         return np.exp2(np.log2(base) * exponent)
     power = float(exponent)
     if power <= 0:

@@ -1,0 +1,141 @@
+"""The precisions in which a training set can be solved, and how far each can be trusted."""
+
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelreg.core.evaluators import Evaluator, Stored
+from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
+from kernelreg.core.geometry import on_columns, squared_norms, used_columns
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.precomputed import Precomputed
+from kernelreg.core.samples import Array, Prepared, count, is_sparse
+from kernelreg.solver.variables import Survey, Variables
+
+# Up to this many rows, a problem is solved in float64 and well past tol, since that costs little.
+SMALL = 500
+# Up to this many, one whole Gram matrix is quicker than many small blocks through Python.
+MODEST = 2000
+# An evaluator whose values are further than this from the kernel's own, against the diagonal, is not used.
+TRUSTED_ERROR = 1e-4
+# Diagonals and targets for which SMO's squares and quotients stay inside float32's range.
+FLOAT32_RANGE = 1e-8, 1e9
+
+
+class Rung(NamedTuple):
+    evaluator: Evaluator
+    error: float  # of one value against √(k(x, x) k(y, y)); zero for the kernel's own float64 blocks
+
+
+class Ladder:
+    """The evaluators of one training set from fastest to most exact, each built when first needed."""
+
+    def __init__(
+        self, kernel: Kernel, rows: Prepared, diagonal: Array, cache_bytes: int, reused: bool
+    ) -> None:
+        """`reused` says that the rows will be solved several times over, so that storing K can pay."""
+        self.small, self.tabular = count(rows) <= SMALL, is_plain_profile(kernel, rows)
+        if self.tabular and (used := used_columns(rows)) is not None:
+            rows = on_columns(rows, used)
+        if self.tabular and self.small and is_sparse(rows) and rows.shape[1] <= SMALL:
+            rows = rows.toarray()  # quicker, and the very same model as from dense input
+        self.kernel, self.rows, self.diagonal = kernel, rows, diagonal
+        self.exact = Evaluator(kernel, rows)
+        modest = kernel.vectorised and not self.tabular and count(rows) <= MODEST
+        self.store_within = cache_bytes if reused or modest else 0
+        self._rungs: dict[str, Rung | None] = {}
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Iterator[Rung]:
+        for precision in ("exact",) if self.small or isinstance(self.kernel, Precomputed) else PRECISIONS:
+            with self._lock:
+                if precision not in self._rungs:
+                    self._rungs[precision] = self._build(precision)
+            if rung := self._rungs[precision]:
+                yield rung
+
+    def _build(self, precision: str) -> Rung | None:
+        if isinstance(self.kernel, Precomputed):
+            return Rung(Stored(self.kernel, self.kernel.matrix, self.rows[:, 0].astype(np.intp)), 0.0)
+        if precision == "exact":
+            return Rung(Stored.of(self.exact) if self.small else self.exact, 0.0)
+        if precision == "float32" and not FLOAT32_RANGE[0] < self.diagonal.max() < FLOAT32_RANGE[1]:
+            return None
+        fast = evaluator(self.kernel, self.rows, precision)
+        error = self._error_of(fast) if fast else 0.0
+        if not fast and precision == "float32":
+            fast = Evaluator(self.kernel, self.rows, np.float32)  # its cache holds twice the rows
+        if not fast or not error <= TRUSTED_ERROR:
+            return None
+        if not fast.cheap and fast.size**2 * fast.dtype.itemsize <= self.store_within:
+            fast, self.store_within = Stored.of(fast), 0
+        return Rung(fast, error + float(np.finfo(fast.dtype).eps))
+
+    def confirms(
+        self, rung: Rung, rows: Array, linear: Array, variables: Variables, survey: Survey, allowed: float
+    ) -> bool:
+        """Whether the gradient is right, to within `allowed`, on the rows where rounding does most harm."""
+        lengths = np.sqrt(np.abs(variables.diagonal))
+        sizes = np.abs(variables.beta) * lengths
+        if rung.error * sizes.sum() * lengths.max() < allowed:
+            return True
+        free, support, extent = variables.free(), np.flatnonzero(variables.beta), self.extent[rows]
+        if rung.error * sizes.max() * lengths[free].max(initial=0) > allowed:
+            return False  # one close pair could then spoil rows that no sample would find
+        extent = extent - extent.min()
+        suspects = [
+            free[:: len(free) // 32 + 1],
+            free[_largest((extent[free] + extent.mean()) * sizes[free], 16)],
+            support[_largest(extent[support], 4)],
+            _largest(survey.up, 8),
+            _largest(-survey.down, 8),
+            _largest(extent, 4),
+        ]
+        checked = np.unique(np.concatenate(suspects))
+        sums = self.exact.sums(
+            self.rows[rows[support]], variables.beta[support, None], self.rows[rows[checked]]
+        )
+        errors = linear[checked] - sums[:, 0] - variables.gradient[checked]
+        # A row far from the margin may be off by a share of its distance from it.
+        distance = np.abs(variables.gradient[checked] - survey.top[variables.group[checked]])
+        return bool((np.abs(errors) <= allowed / 2 + 1e-5 * np.nan_to_num(distance, posinf=0)).all())
+
+    @cached_property
+    def extent(self) -> Array:
+        """How far out each row lies. Rounding errors grow with it."""
+        if not self.tabular:
+            return self.diagonal
+        norms = squared_norms(self.rows)
+        return norms if is_sparse(self.rows) else norms - 2 * self.rows @ self.rows[np.argmin(norms)]
+
+    def _error_of(self, fast: Evaluator) -> float:
+        """The largest error of its values, against the diagonal."""
+        probes, others, exact, scales = self._probes
+        errors = np.abs(fast.values(fast.take(fast.rows, probes), fast.encode(others)) - exact)
+        return float((errors / scales).max())
+
+    @cached_property
+    def _probes(self) -> tuple[Array, Prepared, Array, Array]:
+        """Rows at the extremes and from all over, against neighbours at every distance down to a hair's.
+
+        Rounding does most harm between close rows that lie far out, and a sample seldom holds such a pair.
+        """
+        n = len(self.extent)
+        probes = np.concatenate(
+            [_largest(self.extent, 8), _largest(-self.extent, 1), np.arange(1, 8) * n // 8]
+        )
+        rows, ends = self.rows[probes], [int(self.extent[probes].argmax()), 8]
+        steps, eye = np.tile(np.geomspace(1e-8, 1, 17), 2)[:, None], np.eye(len(probes))
+        blend = np.vstack([eye, (1 - steps) * eye[np.repeat(ends, 17)] + steps * eye[np.repeat([9, 10], 17)]])
+        others = (type(rows)(blend) if is_sparse(rows) else blend) @ rows
+        scales = np.sqrt(np.abs(np.outer(self.diagonal[probes], self.kernel.diagonal(others))))
+        return probes, others, self.kernel.block(rows, others), scales + 1e-300
+
+
+def _largest(values: Array, how_many: int) -> Array:
+    return (
+        np.argpartition(values, -how_many)[-how_many:] if len(values) > how_many else np.arange(len(values))
+    )
