@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from kernelreg.core.domains import Undeclared
+from kernelreg.core.data.domains import Undeclared
 from kernelreg.core.function import kernel as make_kernel
 from kernelreg.core.kernel import Kernel
 from kernelreg.registry.source import resolve

@@ -4,11 +4,12 @@
 """
 
 from kernelreg.core.counting import Counting, codes_of, count_table, scrambled
-from kernelreg.core.geometry import dots, manhattan_distances, row_sums, squared_distances, squared_norms
-from kernelreg.core.samples import Array, Bundle, dense, is_sparse, ragged, spans
-from kernelreg.core.scales import inverse_mean_distance
-from kernelreg.core.tables import map_entries, side_by_side, unit_rows
-from kernelreg.core.threads import spread
+from kernelreg.core.data.geometry import dots, manhattan_distances, row_sums, squared_distances, squared_norms
+from kernelreg.core.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
+from kernelreg.core.data.scales import inverse_mean_distance
+from kernelreg.core.data.tables import map_entries, side_by_side, unit_rows
+from kernelreg.core.profile import whole_power
+from kernelreg.core.running.threads import spread
 
 __all__ = [
     "Array",
@@ -31,4 +32,5 @@ __all__ = [
     "squared_distances",
     "squared_norms",
     "unit_rows",
+    "whole_power",
 ]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg import DotProduct, Embedding, InputError, integer, inverse_variance, positive
+from kernelreg.toolkit import whole_power
 
 
 class Linear(Embedding):
@@ -20,7 +21,7 @@ class Polynomial(DotProduct):
     coef0: float = 0.0
 
     def profile(self, dot: Any) -> Any:
-        return (self.gamma * dot + self.coef0) ** self.degree
+        return whole_power(self.gamma * dot + self.coef0, self.degree)
 
     @property
     def has_features(self) -> bool:

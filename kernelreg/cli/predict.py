@@ -11,8 +11,8 @@ from kernelreg.cli import options
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import score_line
 from kernelreg.cli.terminal import note, one_line
-from kernelreg.core.progress import report
-from kernelreg.core.samples import Array
+from kernelreg.core.data.samples import Array
+from kernelreg.core.running.progress import report
 from kernelreg.files.atomic import replacing, require_writable
 from kernelreg.files.table import Reading
 

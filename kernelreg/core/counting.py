@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from kernelreg.core.data.geometry import on_columns
+from kernelreg.core.data.samples import Array, Samples
 from kernelreg.core.embedding import Embedding
-from kernelreg.core.geometry import on_columns
-from kernelreg.core.samples import Array, Samples
 
 COLUMN_BITS = 62
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from kernelreg.core.data.samples import Samples
 from kernelreg.core.profile import DotProduct
-from kernelreg.core.samples import Samples
 
 
 class Embedding(DotProduct):

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Prepared, count, spans
 from kernelreg.core.kernel import TILE, Kernel
-from kernelreg.core.samples import Array, Prepared, count, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.running.threads import spread
 
 
 class Evaluator:

@@ -8,13 +8,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from kernelreg.core.combined import Wrapper
-from kernelreg.core.domains import Domain, as_domain
+from kernelreg.core.combining.combined import Wrapper
+from kernelreg.core.data.domains import Domain, as_domain
+from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, each, objects
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.parameters import Parameter, declared
-from kernelreg.core.samples import Array, Prepared, Samples, count, dense, each, objects
 
 Function = Callable[..., Any]
 

@@ -7,10 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.core.domains import Vectors, as_domain
-from kernelreg.core.errors import InputError, KernelregError
-from kernelreg.core.parametrised import Parametrised
-from kernelreg.core.samples import (
+from kernelreg.core.data.domains import Vectors, as_domain
+from kernelreg.core.data.samples import (
     Array,
     Prepared,
     Samples,
@@ -19,7 +17,9 @@ from kernelreg.core.samples import (
     objects,
     spans,
 )
-from kernelreg.core.threads import spread
+from kernelreg.core.errors import InputError, KernelregError
+from kernelreg.core.parametrised import Parametrised
+from kernelreg.core.running.threads import spread
 
 # Kernel values computed at a time: with their temporaries they stay in a core's own cache.
 TILE = 2**16
@@ -171,17 +171,17 @@ class Kernel(Parametrised):
     # Algebra
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
-        from kernelreg.core.algebra import add
+        from kernelreg.core.combining.algebra import add
 
         return add(self, other)
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        from kernelreg.core.algebra import multiply
+        from kernelreg.core.combining.algebra import multiply
 
         return multiply(self, other)
 
     def __pow__(self, exponent: int) -> "Kernel":
-        from kernelreg.core.algebra import Power
+        from kernelreg.core.combining.algebra import Power
 
         return Power(self, exponent=exponent)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Samples, frozen
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, Samples, frozen
 
 # The value of a parameter that is left for `fit` to choose.
 FROM_DATA = "scale"

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Self, get_origin
 
 import numpy as np
 
-from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.literals import is_literal, literal, written_name
-from kernelreg.core.parameters import FROM_DATA, Parameter, declared
-from kernelreg.core.samples import (
+from kernelreg.core.data.samples import (
     Array,
     frozen,
     prefixed,
     under,
 )
+from kernelreg.core.errors import InputError, suggestion
+from kernelreg.core.literals import is_literal, literal, written_name
+from kernelreg.core.parameters import FROM_DATA, Parameter, declared
 
 
 class Parametrised:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kernelreg.core.domains import RowNumbers
+from kernelreg.core.data.domains import RowNumbers
+from kernelreg.core.data.samples import Array
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array
 
 
 class Precomputed(Kernel):

@@ -13,13 +13,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from kernelreg.builtin.dot_product import Linear
-from kernelreg.core.cluster import is_dask_array
+from kernelreg.core.data.samples import Array, Samples, count, dense, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed, row_numbers
-from kernelreg.core.samples import Array, Samples, count, dense, is_sparse
-from kernelreg.core.threads import limited
+from kernelreg.core.running.cluster import is_dask_array
+from kernelreg.core.running.threads import limited
 from kernelreg.estimators import checks, pairs
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (

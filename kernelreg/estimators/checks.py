@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from kernelreg.core.data.samples import Array, Samples, count, is_sparse, objects
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
-from kernelreg.core.samples import Array, Samples, count, is_sparse, objects
 from kernelreg.solver.routing import ROUTES
 
 _FLAG = choice(False, True)

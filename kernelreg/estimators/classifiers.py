@@ -13,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array
 from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations

@@ -7,10 +7,10 @@ from typing import Any
 import dask
 import numpy as np
 
-from kernelreg.core.cluster import Parcel
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array
+from kernelreg.core.running.cluster import Parcel
 from kernelreg.solver.features import Features
 
 # Numbers brought to this process to fit the kernel's own values and to pass the gate.

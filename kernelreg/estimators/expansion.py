@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from kernelreg.builtin.dot_product import Linear
+from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
 from kernelreg.core.errors import InputError
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.fast.evaluators import evaluator
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
 
 # Numbers held for one chunk of rows, as input or as decision values.
 CHUNK = 2**22

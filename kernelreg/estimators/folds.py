@@ -10,12 +10,12 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from kernelreg.core.data.samples import Array, count
 from kernelreg.core.errors import KernelregError
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.precomputed import Precomputed, row_numbers
 from kernelreg.core.profile import ProfileKernel
-from kernelreg.core.samples import Array, count
-from kernelreg.core.threads import checkpoint, cores
+from kernelreg.core.running.threads import checkpoint, cores
 from kernelreg.estimators.kernel_choice import (
     DEFAULTS,
     is_precomputed,

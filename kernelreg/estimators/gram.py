@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kernelreg.core.data.samples import Array, count
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, count
-from kernelreg.core.threads import limited
+from kernelreg.core.running.threads import limited
 from kernelreg.estimators import checks
 from kernelreg.estimators.kernel_choice import KernelUser, is_precomputed
 from kernelreg.validation.gate import Admitted

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from kernelreg.core.domains import RowNumbers, Undeclared, Vectors, is_table
+from kernelreg.core.data.domains import RowNumbers, Undeclared, Vectors, is_table
+from kernelreg.core.data.samples import Samples, count
 from kernelreg.core.errors import InputError
 from kernelreg.core.function import kernel as make_kernel
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
-from kernelreg.core.samples import Samples, count
 from kernelreg.registry import get_kernel
 
 DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from kernelreg.core.combining.landmarks import Centered
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.core.landmarks import Centered
-from kernelreg.core.samples import Array
 from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations

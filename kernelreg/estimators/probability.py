@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
+from kernelreg.core.data.samples import Array, spans
 from kernelreg.core.errors import NotSeparableError, PrecisionError
-from kernelreg.core.samples import Array, spans
-from kernelreg.core.threads import cores, spread
+from kernelreg.core.running.threads import cores, spread
 from kernelreg.estimators import pairs
 from kernelreg.estimators.base import Training
 from kernelreg.solver.problem import Problem, Solution

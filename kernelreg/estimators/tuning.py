@@ -14,10 +14,10 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils import indexable
 
-from kernelreg.core.cluster import across_cluster, on_cluster
 from kernelreg.core.errors import InputError, InvalidKernelError
-from kernelreg.core.progress import current_watcher, only
-from kernelreg.core.threads import limited, spread
+from kernelreg.core.running.cluster import across_cluster, on_cluster
+from kernelreg.core.running.progress import current_watcher, only
+from kernelreg.core.running.threads import limited, spread
 from kernelreg.estimators import grids
 from kernelreg.estimators.base import BaseSVM
 from kernelreg.estimators.checks import check_parameters

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array
 from kernelreg.files.atomic import PathLike, replacing
 
 VERSION = 1

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.core.domains import Vectors
+from kernelreg.core.data.domains import Vectors
+from kernelreg.core.data.samples import Array, Samples, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples, is_sparse
 from kernelreg.files.atomic import PathLike
 from kernelreg.files.layout import Layout, first_index, form_of
 from kernelreg.files.readers import read_table

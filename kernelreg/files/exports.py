@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Mapping
 
-from kernelreg.core.samples import Array
+from kernelreg.core.data.samples import Array
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

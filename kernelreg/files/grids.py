@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import objects
 from kernelreg.files.cells import number
 from kernelreg.files.header import Head, column_names
 from kernelreg.files.table import Reading, Table, listing

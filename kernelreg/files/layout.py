@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from kernelreg.core.domains import Domain, Series, Sets, Strings, Undeclared, Vectors, is_table
+from kernelreg.core.data.domains import Domain, Series, Sets, Strings, Undeclared, Vectors, is_table
+from kernelreg.core.data.samples import Array, Samples, dense, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, Samples, dense, is_sparse, objects
 from kernelreg.files.cells import key, tidy
 from kernelreg.files.grids import as_text
 from kernelreg.files.header import column_names

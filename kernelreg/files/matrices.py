@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Samples, objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Samples, objects
 from kernelreg.files.grids import as_text
 from kernelreg.files.table import Reading, Table, listing
 

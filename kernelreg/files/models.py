@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
+from kernelreg.core.data.packing import pack, unpack
+from kernelreg.core.data.samples import Array, count, is_sparse
 from kernelreg.core.errors import InputError, KernelregError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.packing import pack, unpack
-from kernelreg.core.samples import Array, count, is_sparse
-from kernelreg.core.threads import limited
+from kernelreg.core.running.threads import limited
 from kernelreg.estimators.base import BaseSVM
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.kernel_choice import as_kernel

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
-from kernelreg.core.domains import Vectors
+from kernelreg.core.data.domains import Vectors
+from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, Samples, is_sparse, objects
 from kernelreg.files.grids import as_text
 from kernelreg.files.layout import Layout, form_of
 from kernelreg.files.scores import Confusion, Errors, Outliers

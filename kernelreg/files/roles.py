@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array
 from kernelreg.files.cells import key, tidy
 from kernelreg.files.table import Table, listing
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from kernelreg.core.domains import Vectors
+from kernelreg.core.data.domains import Vectors
+from kernelreg.core.data.samples import Array, Samples, is_sparse
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, Samples, is_sparse
 
 WAYS = {
     "standard": "standardised",

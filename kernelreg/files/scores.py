@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.samples import Array
+from kernelreg.core.data.samples import Array
 
 
 @dataclass

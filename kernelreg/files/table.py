@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Samples, objects
 from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.samples import Array, Samples, objects
 from kernelreg.files.cells import decimal_mark, name_key, number
 from kernelreg.files.header import TARGET_NAMES
 

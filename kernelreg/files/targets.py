@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, objects
 from kernelreg.files.cells import NO_NUMBER, key, number, tidy
 from kernelreg.files.roles import FEW, holds_words, spellings
 from kernelreg.files.table import Table

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.progress import report
-from kernelreg.core.samples import Array
+from kernelreg.core.running.progress import report
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR

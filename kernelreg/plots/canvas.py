@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError, KernelregError
-from kernelreg.core.samples import Array
 from kernelreg.files.atomic import PathLike, replacing, require_writable
 
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelreg.core.samples import Array
-from kernelreg.core.threads import checkpoint
+from kernelreg.core.data.samples import Array
+from kernelreg.core.running.threads import checkpoint
 from kernelreg.solver.matrices import Matrix
 from kernelreg.solver.newton import newton
 from kernelreg.solver.smo import Outcome, smo

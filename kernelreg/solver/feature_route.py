@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import PrecisionError
-from kernelreg.core.samples import Array
 from kernelreg.solver.features import Features
 from kernelreg.solver.interior import Split, within_reach
 from kernelreg.solver.primal import Primal

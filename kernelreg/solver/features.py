@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.geometry import row_sums
+from kernelreg.core.data.geometry import row_sums
+from kernelreg.core.data.samples import Array, Samples, count, dense, is_sparse, spans
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples, count, dense, is_sparse, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.running.threads import spread
 
 # Numbers in a chunk on one machine, and in a piece that stays in the processor's cache.
 CHUNK, PIECE = 2**20, 2**17

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array
 from kernelreg.solver.problem import Problem
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelreg.core.data.geometry import on_columns, squared_norms, used_columns
+from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
-from kernelreg.core.geometry import on_columns, squared_norms, used_columns
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
-from kernelreg.core.samples import Array, Prepared, count, is_sparse
 from kernelreg.solver.variables import Survey, Variables
 
 # Up to this many rows, a problem is solved in float64 and well past tol, since that costs little.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import Compiled
-from kernelreg.core.samples import Array
 from kernelreg.solver.smo import Recipe
 from kernelreg.solver.stored_rows import gather, row_sum
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from kernelreg.core.samples import Array
-from kernelreg.core.threads import checkpoint
+from kernelreg.core.data.samples import Array
+from kernelreg.core.running.threads import checkpoint
 from kernelreg.solver.variables import Variables
 
 

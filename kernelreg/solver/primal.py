@@ -13,8 +13,8 @@ import numpy as np
 from cvxopt import matrix, solvers
 from scipy.linalg import lapack
 
-from kernelreg.core.samples import Array
-from kernelreg.core.threads import checkpoint
+from kernelreg.core.data.samples import Array
+from kernelreg.core.running.threads import checkpoint
 from kernelreg.solver.features import Features
 from kernelreg.solver.interior import OPTIONS, Split, converged, view
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kernelreg.core.samples import Array
+from kernelreg.core.data.samples import Array
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.cluster import across_cluster, on_cluster
+from kernelreg.core.data.samples import Array, count, dense
 from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
 from kernelreg.core.kernel import Kernel, tiled_block
 from kernelreg.core.profile import ProfileKernel
-from kernelreg.core.progress import report
-from kernelreg.core.samples import Array, count, dense
-from kernelreg.core.threads import cores, spread
+from kernelreg.core.running.cluster import across_cluster, on_cluster
+from kernelreg.core.running.progress import report
+from kernelreg.core.running.threads import cores, spread
 from kernelreg.solver import working_set
 from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
@@ -132,14 +132,22 @@ class Solver:
             return [self._by_working_set]
         kernel, samples = self.admitted.kernel, self.admitted.samples
         n, length = len(problem.rows), self.map_length
-        # Such a kernel is quick in SMO, and needs no more memory there than its samples take.
-        lean = isinstance(kernel, ProfileKernel) and type(kernel).prepare is Kernel.prepare
-        bulky = lean and 8 * count(samples) * length > max(self.settings.cache_bytes, 32 * samples.size)
-        if length > n or bulky:
+        quick = isinstance(kernel, ProfileKernel)
+        # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
+        room = (
+            max(self.settings.cache_bytes, 32 * samples.size)
+            if quick and type(kernel).prepare is Kernel.prepare
+            else np.inf
+        )
+        if length > n or 8 * count(samples) * length > room:
             return [self._by_working_set, self._by_features]
-        tall = n > TALL and length**2 <= n if lean else n > SMALL and length**2 <= 16 * n
-        # Pairs of classes are often separable, and then SMO is quicker even on many rows.
-        if tall and (alone or not lean):
+        # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
+        tall = (
+            n > TALL * (1 if alone else 10) and length**2 <= 2 * n
+            if quick
+            else n > SMALL and length**2 <= 16 * n
+        )
+        if tall:
             return [self._by_features, self._by_working_set]
         # SMO's time cannot be foreseen, so it may try for a share of what the feature route would take.
         trial = partial(self._by_working_set, allowance=_feature_route_cost(n, length) / 2)

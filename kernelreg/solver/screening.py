@@ -6,7 +6,7 @@ in each. Newton's method on a smoothed hinge gets near the optimum in about one 
 
 import numpy as np
 
-from kernelreg.core.samples import Array
+from kernelreg.core.data.samples import Array
 from kernelreg.solver.primal import Point, Primal
 
 # Parts left for cvxopt: this many for each column, since about one for each ends on the margin, and no fewer.

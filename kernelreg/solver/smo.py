@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.fast.jit import inline, jit
 from kernelreg.core.fast.lanes import (
     LANES,
@@ -18,7 +19,6 @@ from kernelreg.core.fast.lanes import (
 )
 from kernelreg.core.fast.program import Program, run, set_registers
 from kernelreg.core.fast.tiles import Table, measure_row, transpose
-from kernelreg.core.samples import Array
 from kernelreg.solver.variables import Variables, offsets
 
 # A curvature this far below zero, against the diagonal, is more than float32's rounding.

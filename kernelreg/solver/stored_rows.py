@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, spans
 from kernelreg.core.fast.jit import jit
-from kernelreg.core.samples import Array, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.running.threads import spread
 
 # Values added up in one thread's task.
 TASK = 2**21

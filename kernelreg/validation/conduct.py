@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.domains import Undeclared
+from kernelreg.core.data.domains import Undeclared
+from kernelreg.core.data.samples import Array, Samples, count, dense, each, is_sparse, objects
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples, count, dense, each, is_sparse, objects
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict, plain
 from kernelreg.validation.trial import COARSE, DOUBLE, SINGLE, Trial

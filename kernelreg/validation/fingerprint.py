@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.domains import Undeclared
+from kernelreg.core.data.domains import Undeclared
+from kernelreg.core.data.samples import Array, Samples, count
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Samples, count
 from kernelreg.validation.probes import space_for
 
 # Code that is taken not to change while the process runs.

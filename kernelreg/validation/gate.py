@@ -6,13 +6,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from kernelreg.core.combined import Combined
-from kernelreg.core.domains import Undeclared, Vectors
+from kernelreg.core.combining.combined import Combined
+from kernelreg.core.combining.landmarks import Learnt
+from kernelreg.core.data.domains import Undeclared, Vectors
+from kernelreg.core.data.samples import Array, Prepared, Samples
 from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.landmarks import Learnt
 from kernelreg.core.profile import ProfileKernel
-from kernelreg.core.samples import Array, Prepared, Samples
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import surroundings, values_at
 from kernelreg.validation.probes import space_for

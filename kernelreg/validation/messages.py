@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kernelreg.core.domains import RowNumbers, Series, Undeclared
+from kernelreg.core.data.domains import RowNumbers, Series, Undeclared
+from kernelreg.core.data.samples import Array, count, each
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
-from kernelreg.core.samples import Array, count, each
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
 from kernelreg.validation.report import Report, Verdict, plain

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.domains import RowNumbers, Vectors
+from kernelreg.core.data.domains import RowNumbers, Vectors
+from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Prepared, Samples, count, dense, is_sparse
 from kernelreg.validation.probes.space import Space
 
 # The least error, as a share of the largest value, that is put down to rounding: for a kernel shown to

@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise
 
 import kernelreg
 from kernelreg import SVC, InvalidKernelError, Radial, get_kernel, kernel, positive
-from kernelreg.core.domains import RowNumbers, Undeclared
+from kernelreg.core.data.domains import RowNumbers, Undeclared
 from kernelreg.validation import data, gate
 from kernelreg.validation.fingerprint import fingerprint
 from kernelreg.validation.gate import Admitted

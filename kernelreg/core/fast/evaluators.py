@@ -4,16 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelreg.core.data.geometry import on_columns, squared_norms, used_columns
+from kernelreg.core.data.samples import Array, Prepared, dense, is_sparse, spans
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.fast import tiles
 from kernelreg.core.fast.lanes import LANES, aligned, padded
 from kernelreg.core.fast.program import Program, trace
 from kernelreg.core.fast.tiles import Table, Weights
-from kernelreg.core.geometry import on_columns, squared_norms, used_columns
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
-from kernelreg.core.samples import Array, Prepared, dense, is_sparse, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.running.threads import spread
 
 PRECISIONS = ("float32", "float64", "exact")
 # Above this many non-zeros in a dense row, a BLAS product beats the tiles.

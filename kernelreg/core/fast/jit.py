@@ -10,7 +10,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from kernelreg.core.progress import report
+from kernelreg.core.running.progress import report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

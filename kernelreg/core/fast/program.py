@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.fast.jit import inline
 from kernelreg.core.fast.lanes import LANES, absolute, exp2, load, log2, maximum, minimum, sqrt, store
-from kernelreg.core.samples import Array
+from kernelreg.core.profile import whole_power
 
 MULTIPLY, ADD, EXP2, SUBTRACT, DIVIDE, SQRT, LOG2, ABSOLUTE, MAXIMUM, MINIMUM = range(10)
 _DIRECT = {
@@ -85,14 +86,11 @@ class _Value(NDArrayOperatorsMixin):
 def _power(base: Any, exponent: Any) -> Any:
     if not isinstance(exponent, Real) or (2 * float(exponent)) % 1 or abs(float(exponent)) > 64:
         return np.exp2(np.log2(base) * exponent)
-    power = float(exponent)
-    if power <= 0:
-        return 1.0 / _power(base, -power) if power else base * 0.0 + 1.0
-    if power <= 1:
-        return base if power == 1 else np.sqrt(base)
-    if power % 2:
-        return _power(base, power - (power % 1 or 1)) * _power(base, power % 1 or 1)
-    return np.square(_power(base, power / 2))
+    whole, half = divmod(abs(float(exponent)), 1)
+    power = whole_power(base, int(whole))
+    if half:
+        power = power * np.sqrt(base) if whole else np.sqrt(base)
+    return 1.0 / power if float(exponent) < 0 else power
 
 
 def trace(profile: Callable[[Any], Any], dtype: Any) -> Program | None:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.fast.jit import inline, jit
 from kernelreg.core.fast.lanes import LANES, absolute, filled, load, maximum, store
 from kernelreg.core.fast.program import Program, run, set_registers
-from kernelreg.core.samples import Array
 
 # What the profile acts on. DIFFERENCES is a squared distance that needs every entry stored, and
 # EXPANSION is |x|² + |y|² − 2x·y.

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.geometry import squared_norms
+from kernelreg.core.data.geometry import squared_norms
+from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.scalar.forms import PROFILES, Batched, Compiled, Form, Interpreted
 
 # Pairs from which the comparison with Python is repaid, and from which numba's second or so is.

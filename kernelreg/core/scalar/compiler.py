@@ -14,8 +14,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from kernelreg.core.data.samples import Array
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array
 from kernelreg.core.scalar.rebinding import is_helper, is_library, names_in, rebound
 
 # numba checks no index unless asked, and by default holds the GIL.

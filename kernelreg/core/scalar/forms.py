@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kernelreg.core.combined import Wrapper
+from kernelreg.core.combining.combined import Wrapper
+from kernelreg.core.data.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
-from kernelreg.core.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
 from kernelreg.core.scalar.batches import Number, Vector, batched
 
 # Pairs at a time, so that a function's temporaries stay in the processor's cache.

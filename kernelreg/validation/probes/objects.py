@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Samples, objects, spans
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Samples, objects, spans
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
 

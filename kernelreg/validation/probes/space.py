@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from kernelreg.core.samples import Array, Samples
+from kernelreg.core.data.samples import Array, Samples
 
 
 class Peek(Protocol):

@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from kernelreg.core.domains import Vectors
-from kernelreg.core.samples import Array, Samples, dense, frozen, is_sparse
+from kernelreg.core.data.domains import Vectors
+from kernelreg.core.data.samples import Array, Samples, dense, frozen, is_sparse
 from kernelreg.validation.probes.lattices import Shape, grid, layout, scan
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 

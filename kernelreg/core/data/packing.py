@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.core.samples import Array, Samples, is_sparse, objects
 
 COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 GRAPHS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")

@@ -6,12 +6,12 @@ from functools import cached_property, reduce
 from operator import and_
 from typing import Any, ClassVar, Self
 
-from kernelreg.core.domains import Domain
+from kernelreg.core.data.domains import Domain
+from kernelreg.core.data.samples import Array, Prepared, Samples, prefixed, under
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.core.parameters import Parameter
-from kernelreg.core.samples import Array, Prepared, Samples, prefixed, under
 
 
 class Combined(Kernel):

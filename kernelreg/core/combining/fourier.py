@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
+from kernelreg.core.combining.landmarks import MAX_RANK, LearntMap
+from kernelreg.core.data.samples import Array, Prepared, Samples, count, spans
 from kernelreg.core.kernel import TILE, Kernel
-from kernelreg.core.landmarks import MAX_RANK, LearntMap
 from kernelreg.core.parameters import integer
-from kernelreg.core.samples import Array, Prepared, Samples, count, spans
-from kernelreg.core.threads import spread
+from kernelreg.core.running.threads import spread
 
 
 class Fourier(LearntMap):

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.core.combined import Wrapper
-from kernelreg.core.domains import Domain, Undeclared, Vectors
+from kernelreg.core.combining.combined import Wrapper
+from kernelreg.core.combining.fusion import fused
+from kernelreg.core.data.domains import Domain, Undeclared, Vectors
+from kernelreg.core.data.samples import Array, Prepared, Samples, is_sparse
 from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.fusion import fused
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.samples import Array, Prepared, Samples, is_sparse
 
 # A domain holds a kind for every column up to the last one chosen.
 MAX_COLUMNS = 2**20

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
 from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.samples import Array, Samples, is_sparse, objects
 
 
 @dataclass(frozen=True, eq=False)

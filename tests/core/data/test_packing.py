@@ -6,8 +6,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from kernelreg import InputError
-from kernelreg.core.packing import pack, unpack
-from kernelreg.core.samples import objects
+from kernelreg.core.data.packing import pack, unpack
+from kernelreg.core.data.samples import objects
 from tests.builtin.samples import samples
 
 PLAIN = [

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kernelreg.core.data.samples import Array, Samples, is_sparse, spans
 from kernelreg.core.parameters import Rule
-from kernelreg.core.samples import Array, Samples, is_sparse, spans
 
 # Enough rows to know a mean distance to a few per cent.
 SAMPLE_SIZE = 256

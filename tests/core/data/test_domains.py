@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from kernelreg import Domain, InputError, strings
-from kernelreg.core.domains import Vectors, as_domain
+from kernelreg.core.data.domains import Vectors, as_domain
 
 
 @pytest.mark.parametrize("form", [np.array, csr_array])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from kernelreg.core.data.geometry import squared_norms
+from kernelreg.core.data.samples import Array, Samples, dense, is_sparse
 from kernelreg.core.errors import InputError
-from kernelreg.core.geometry import squared_norms
-from kernelreg.core.samples import Array, Samples, dense, is_sparse
 
 # Lengths of maps are counted up to here, so that a tower of powers stays cheap to count.
 COUNTLESS = 2**62

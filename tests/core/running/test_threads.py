@@ -4,7 +4,7 @@ import time
 import pytest
 from threadpoolctl import threadpool_info
 
-from kernelreg.core.threads import checkpoint, limited, spread
+from kernelreg.core.running.threads import checkpoint, limited, spread
 
 
 def test_nested_jobs_keep_their_order_and_do_not_deadlock():

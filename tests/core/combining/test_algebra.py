@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 import kernelreg
 from kernelreg import DotProduct, InputError, Radial, from_feature_map, get_kernel, normalized, on
-from kernelreg.core.samples import dense
+from kernelreg.core.data.samples import dense
 from tests.builtin.samples import by_definition, samples
 
 X = samples("real")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.samples import Array, Samples, is_sparse, spans
+from kernelreg.core.data.samples import Array, Samples, is_sparse, spans
 
 # |x|² + |y|² − 2x·y keeps about 12 digits while it is at least this share of |x|² + |y|².
 CANCELLATION = 1e-4

@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kernelreg.core import tables
-from kernelreg.core.combined import Combined, Wrapper
+from kernelreg.core.combining.combined import Combined, Wrapper
+from kernelreg.core.combining.fusion import fused
+from kernelreg.core.data import tables
+from kernelreg.core.data.samples import Array, Bundle, Prepared, Samples, count
 from kernelreg.core.embedding import Embedding
-from kernelreg.core.fusion import fused
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.core.parameters import integer, positive
-from kernelreg.core.samples import Array, Bundle, Prepared, Samples, count
 
 
 class Pointwise(Combined):

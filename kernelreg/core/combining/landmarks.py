@@ -8,15 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.core.combined import Wrapper
-from kernelreg.core.domains import Domain, Vectors
+from kernelreg.core.combining.combined import Wrapper
+from kernelreg.core.data.domains import Domain, Vectors
+from kernelreg.core.data.packing import pack, unpack
+from kernelreg.core.data.samples import Array, Bundle, Prepared, Samples, count, dense, prefixed, spans, under
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import TILE, Kernel, tiled_block
-from kernelreg.core.packing import pack, unpack
 from kernelreg.core.parameters import integer
-from kernelreg.core.samples import Array, Bundle, Prepared, Samples, count, dense, prefixed, spans, under
-from kernelreg.core.threads import limited, spread
+from kernelreg.core.running.threads import limited, spread
 
 # An eigendecomposition of this size takes minutes and gigabytes.
 MAX_RANK = 10_000

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from kernelreg.core import geometry
+from kernelreg.core.data import geometry
 
 MEASURES = [
     (geometry.dots, lambda A, B: A @ B.T),

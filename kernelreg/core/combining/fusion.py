@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from kernelreg.core.data.samples import Prepared, Samples
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
-from kernelreg.core.samples import Prepared, Samples
 
 
 class Fused(ProfileKernel):

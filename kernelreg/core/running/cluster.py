@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from kernelreg.core.errors import KernelregError
-from kernelreg.core.threads import limited
+from kernelreg.core.running.threads import limited
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -1,0 +1,1 @@
+"""Kernels made of other kernels: the algebra, the repairs and the approximations."""

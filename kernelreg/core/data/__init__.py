@@ -1,0 +1,1 @@
+"""Samples: their forms and domains, and the arithmetic on tables of them."""

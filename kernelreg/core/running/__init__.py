@@ -1,0 +1,1 @@
+"""How work is spread over threads and workers, and watched."""
