@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, count, dense
-from kernelreg.core.errors import InputError, NotSeparableError, PrecisionError
-from kernelreg.core.kernel import Kernel, tiled_block
-from kernelreg.core.profile import ProfileKernel
+from kernelreg.core.data.samples import Array, count
+from kernelreg.core.errors import InputError, PrecisionError
+from kernelreg.core.kernel import tiled_block
 from kernelreg.core.running.cluster import across_cluster, on_cluster
 from kernelreg.core.running.progress import report
 from kernelreg.core.running.threads import cores, spread
@@ -24,18 +23,13 @@ from kernelreg.solver import working_set
 from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
 from kernelreg.solver.ladder import SMALL, Ladder
+from kernelreg.solver.planning import LONGEST_MAP, USUAL_ITERATIONS, Attempt, failure, plan
 from kernelreg.solver.problem import Problem, Solution, in_decision_units
 from kernelreg.validation.gate import Admitted
 
 ROUTES = ("auto", "working_set", "features", "qp")
 # The route of a ν-classification whose optimum is w = 0.
 NO_MARGIN = "none"
-# The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
-LONGEST_MAP = 2048
-# From this many rows, a short map beats even a compiled profile.
-TALL = 3000
-# Of the feature route, for its expected cost and a progress bar.
-USUAL_ITERATIONS = 25
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -96,7 +90,7 @@ class Solver:
         else:
             solutions = self._solve_here(problems)
         if all(solution.route == NO_MARGIN for solution in solutions):
-            raise self._failure(problems[0]())
+            raise failure(self.admitted, problems[0](), self.settings.tol)
         return solutions
 
     def _solve_here(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
@@ -117,43 +111,23 @@ class Solver:
 
     def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
         """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
-        for route in self._routes(problem, alone):
+        settings, attempts = self.settings, [Attempt(self.settings.route)]
+        if settings.route == "auto":
+            attempts = plan(self.admitted, len(problem.rows), self.map_length, settings.cache_bytes, alone)
+        for route, allowance in attempts:
             with suppress(PrecisionError, OutOfTime):
-                solution = in_decision_units(problem, route(problem, budget, alone))
-                self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
+                if route == "features":
+                    solution = self._by_features(problem, alone)
+                elif route == "qp":
+                    solution = self._by_qp(problem, budget)
+                else:
+                    solution = self._by_working_set(problem, budget, alone, allowance)
+                solution = in_decision_units(problem, solution)
+                self._say(f"{route} route: {solution.steps} steps, gap {solution.gap:.2g}")
                 return solution
-        raise self._failure(problem)
+        raise failure(self.admitted, problem, settings.tol)
 
-    def _routes(self, problem: Problem, alone: bool) -> list[Callable[[Problem, int, bool], Solution]]:
-        """In order of promise. Each reaches some problems that rounding hides from the other."""
-        if self.settings.route != "auto":
-            return [getattr(self, f"_by_{self.settings.route}")]
-        if not self.map_length:
-            return [self._by_working_set]
-        kernel, samples = self.admitted.kernel, self.admitted.samples
-        n, length = len(problem.rows), self.map_length
-        quick = isinstance(kernel, ProfileKernel)
-        # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
-        room = (
-            max(self.settings.cache_bytes, 32 * samples.size)
-            if quick and type(kernel).prepare is Kernel.prepare
-            else np.inf
-        )
-        if length > n or 8 * count(samples) * length > room:
-            return [self._by_working_set, self._by_features]
-        # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
-        tall = (
-            n > TALL * (1 if alone else 10) and length**2 <= 2 * n
-            if quick
-            else n > SMALL and length**2 <= 16 * n
-        )
-        if tall:
-            return [self._by_features, self._by_working_set]
-        # SMO's time cannot be foreseen, so it may try for a share of what the feature route would take.
-        trial = partial(self._by_working_set, allowance=_feature_route_cost(n, length) / 2)
-        return [trial, self._by_features, self._by_working_set]
-
-    def _by_features(self, problem: Problem, budget: int, alone: bool) -> Solution:
+    def _by_features(self, problem: Problem, alone: bool) -> Solution:
         from kernelreg.solver import feature_route
 
         steps = itertools.count()
@@ -166,9 +140,7 @@ class Solver:
             features = self.features
         return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps, on_step)
 
-    def _by_working_set(
-        self, problem: Problem, budget: int, alone: bool, allowance: float = np.inf
-    ) -> Solution:
+    def _by_working_set(self, problem: Problem, budget: int, alone: bool, allowance: float) -> Solution:
         tol, widest = self.settings.tol, 0.0
 
         def on_round(steps: int, gap: float) -> None:
@@ -189,14 +161,14 @@ class Solver:
         )
         return working_set.solve(ladder, problem, tol, budget, run)
 
-    def _by_qp(self, problem: Problem, budget: int, alone: bool) -> Solution:
+    def _by_qp(self, problem: Problem, budget: int) -> Solution:
         from kernelreg.solver import dense_qp
 
         dense_qp.check_size(problem)
         rows = self.ladder.rows[problem.rows]
         beta, iterations = dense_qp.solve(tiled_block(self.ladder.kernel, rows, rows), problem)
         # This measures the gap, and closes what rounding β to its bounds has opened.
-        solution = self._by_working_set(problem.starting_at(beta), budget, alone)
+        solution = self._by_working_set(problem.starting_at(beta), budget, False, np.inf)
         return replace(solution, route="qp", steps=iterations)
 
     def decision_values(self, solution: Solution, rows: Array) -> Array:
@@ -208,26 +180,6 @@ class Solver:
         A, B = (evaluator.take(evaluator.rows, index) for index in (solution.rows[support], rows))
         return evaluator.sums(A, solution.beta[support, None], B)[:, 0] + solution.intercept
 
-    def _failure(self, problem: Problem) -> Exception:
-        kernel = self.admitted.kernel
-        if problem.unbounded:
-            return NotSeparableError(
-                f"With C=inf every row must be fitted, but under {kernel!r} the rows are not separable, "
-                "or only by a margin too thin for float64. Use a finite C."
-            )
-        advice = "Lower C or raise tol."
-        if problem.free_margin:
-            advice = "The margin vanishes when nu is too small for the overlap of the classes: raise nu."
-        samples = self.admitted.samples
-        if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:
-            sizes = dense(abs(samples).max(axis=0)).ravel()
-            if sizes.max() >= 100:
-                advice += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
-        return PrecisionError(
-            f"Rounding in float64 keeps the fit from reaching tol={self.settings.tol:g} with {kernel!r}, "
-            f"whose values reach {self.admitted.diagonal.max():.3g}. {advice}"
-        )
-
     def _progress(self, text: str, done: float, total: float, alone: bool) -> None:
         if alone:
             report("solving", min(done, total), total)
@@ -238,11 +190,3 @@ class Solver:
         if self.settings.verbose:
             self._last_said = time.monotonic()
             print(f"kernelreg: {text}", file=sys.stderr)
-
-
-def _feature_route_cost(n: int, length: int) -> float:
-    """Rough nanoseconds: each iteration has Python's overhead, cvxopt's rows, and a pass over all rows."""
-    near_margin = min(n, 1000 + 30 * length)
-    return USUAL_ITERATIONS * (
-        5e5 + near_margin * (200 + 3 * length + 0.015 * length**2) + n * (40 + length / 2)
-    )

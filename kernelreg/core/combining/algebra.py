@@ -15,6 +15,7 @@ from kernelreg.core.embedding import Embedding
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.core.parameters import integer, positive
+from kernelreg.core.profile import whole_power
 
 
 class Pointwise(Combined):
@@ -147,7 +148,7 @@ class Power(Pointwise, Wrapper):
     exponent: int = integer(2, high=1000)
 
     def combine(self, *values: Any) -> Any:
-        return values[0] ** self.exponent
+        return whole_power(values[0], self.exponent)
 
     def feature_block(self, X: Samples) -> Any:
         return tables.monomials(self.inner.feature_block(X), self.exponent)

@@ -1,0 +1,75 @@
+"""Which routes to try on a problem, and what to say when none reaches the tolerance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelreg.core.data.samples import count, dense
+from kernelreg.core.errors import NotSeparableError, PrecisionError
+from kernelreg.core.kernel import Kernel
+from kernelreg.core.profile import ProfileKernel
+from kernelreg.solver.ladder import SMALL
+from kernelreg.solver.problem import Problem
+from kernelreg.validation.gate import Admitted
+
+# The longest map that the feature route takes: it factorises a D × D matrix at each iteration.
+LONGEST_MAP = 2048
+# From this many rows, a short map beats even a compiled profile.
+TALL = 3000
+# Of the feature route, for its expected cost and a progress bar.
+USUAL_ITERATIONS = 25
+
+
+class Attempt(NamedTuple):
+    route: str
+    allowance: float = np.inf  # in rough nanoseconds
+
+
+WORKING_SET, FEATURES = Attempt("working_set"), Attempt("features")
+
+
+def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool) -> list[Attempt]:
+    """For n variables and a map of this length. Each route ends some fits that rounding denies the other."""
+    kernel, samples = admitted.kernel, admitted.samples
+    if not length:
+        return [WORKING_SET]
+    quick = isinstance(kernel, ProfileKernel)
+    # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
+    lean = quick and type(kernel).prepare is Kernel.prepare
+    if length > n or (lean and 8 * count(samples) * length > max(cache_bytes, 32 * samples.size)):
+        return [WORKING_SET, FEATURES]
+    # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
+    fewest_rows = max(TALL * (1 if alone else 10), length**2 / 2) if quick else max(SMALL, length**2 / 16)
+    if n > fewest_rows:
+        return [FEATURES, WORKING_SET]
+    # SMO's time cannot be foreseen, so it may try for half of what the feature route would take.
+    return [Attempt("working_set", _feature_route_cost(n, length) / 2), FEATURES, WORKING_SET]
+
+
+def _feature_route_cost(n: int, length: int) -> float:
+    """Rough nanoseconds: each iteration has Python's overhead, cvxopt's rows, and a pass over all rows."""
+    near_margin = min(n, 1000 + 30 * length)
+    return USUAL_ITERATIONS * (
+        5e5 + near_margin * (200 + 3 * length + 0.015 * length**2) + n * (40 + length / 2)
+    )
+
+
+def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
+    kernel = admitted.kernel
+    if problem.unbounded:
+        return NotSeparableError(
+            f"With C=inf every row must be fitted, but under {kernel!r} the rows are not separable, "
+            "or only by a margin too thin for float64. Use a finite C."
+        )
+    advice = "Lower C or raise tol."
+    if problem.free_margin:
+        advice = "The margin vanishes when nu is too small for the overlap of the classes: raise nu."
+    samples = admitted.samples
+    if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:
+        sizes = dense(abs(samples).max(axis=0)).ravel()
+        if sizes.max() >= 100:
+            advice += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
+    return PrecisionError(
+        f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
+        f"whose values reach {admitted.diagonal.max():.3g}. {advice}"
+    )
