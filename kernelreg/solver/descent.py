@@ -169,7 +169,7 @@ def _working_set_sizes(matrix: Matrix, n: int) -> tuple[int, int]:
     elif matrix.evaluator.cheap and n <= 1024:
         size, at_once = n, n
     else:
-        size, at_once = min(BLOCK_SIZE, max(64, n // 8)), BLOCK_WHOLE
+        size, at_once = min(BLOCK_SIZE, max(64, n // (4 if matrix.evaluator.cheap else 8))), BLOCK_WHOLE
     fits = max(BLOCK_WHOLE, int((matrix.room / matrix.evaluator.dtype.itemsize) ** 0.5))
     return min(size, fits), min(at_once, fits)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.geometry import on_columns, squared_norms, used_columns
+from kernelreg.core.data.geometry import compacted, is_mostly_unused, squared_norms
 from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
@@ -38,8 +38,8 @@ class Ladder:
     ) -> None:
         """`reused` says that the rows will be solved several times over, so that storing K can pay."""
         self.small, self.tabular = count(rows) <= SMALL, is_plain_profile(kernel, rows)
-        if self.tabular and (used := used_columns(rows)) is not None:
-            rows = on_columns(rows, used)
+        if self.tabular and is_mostly_unused(rows):
+            rows = compacted(rows)[0]
         if self.tabular and self.small and is_sparse(rows) and rows.shape[1] <= SMALL:
             rows = rows.toarray()  # quicker, and the very same model as from dense input
         self.kernel, self.rows, self.diagonal = kernel, rows, diagonal

@@ -20,9 +20,15 @@ def on_columns(X: Samples, columns: Array) -> Samples:
     return type(X)((X.data[kept], position[kept], starts), shape=(X.shape[0], len(columns)))
 
 
-def used_columns(X: Samples) -> Array | None:
-    """The columns in use of a CSR table so wide that anything sized by its width would be wasteful."""
-    return np.unique(X.indices) if is_sparse(X) and X.shape[1] > max(1024, X.nnz // 8) else None
+def is_mostly_unused(X: Samples) -> bool:
+    """Whether X is a CSR table so wide that anything sized by its width would be wasteful."""
+    return is_sparse(X) and bool(X.shape[1] > max(1024, X.nnz // 2))
+
+
+def compacted(X: Samples) -> tuple[Samples, Array]:
+    """A CSR table on just the columns that it uses, and those columns."""
+    used, position = np.unique(X.indices, return_inverse=True)
+    return type(X)((X.data, position, X.indptr), shape=(X.shape[0], len(used))), used
 
 
 def row_sums(X: Samples) -> Array:
@@ -45,8 +51,9 @@ def dots(A: Samples, B: Samples) -> Array:
         return np.asarray(A @ B.T)
     if A.shape[0] > B.shape[0]:
         return dots(B, A).T
-    if (used := used_columns(A)) is not None:
-        A, B = on_columns(A, used), on_columns(B, used)
+    if is_mostly_unused(A):
+        A, used = compacted(A)
+        B = on_columns(B, used)
     products = np.empty((A.shape[0], B.shape[0]))
     for rows in spans(A.shape[0], max(16, SCRATCH // max(1, A.shape[1]))):
         products[rows] = (B @ A[rows].toarray().T).T

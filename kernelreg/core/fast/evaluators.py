@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.geometry import on_columns, squared_norms, used_columns
+from kernelreg.core.data.geometry import is_mostly_unused, on_columns, squared_norms
 from kernelreg.core.data.samples import Array, Prepared, dense, is_sparse, spans
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.fast import tiles
@@ -24,6 +24,7 @@ CHEAP_UP_TO = 48
 TASK = 3e5
 # Squared norms above this could overflow float32 in an expansion.
 LARGEST_NORM = 1e30
+_NO_WEIGHTS = Weights(np.empty(0, np.uint64), np.empty(0, np.uint32), np.empty(0), 0)
 
 
 class Selection(NamedTuple):
@@ -42,8 +43,10 @@ class Compiled(Evaluator):
 
     def __init__(self, kernel: Kernel, rows: Prepared, program: Program, centre: Array | None, stored: float):
         self.program, self.centre, self.precision = program, centre, program.registers.dtype.name
-        self.cheap, self.cost = stored <= CHEAP_UP_TO, 0.3 + 0.02 * stored
-        self.used = used_columns(rows)
+        # For a plain dot product, a weighted sum of kernel rows is one product with a weighted sum of rows.
+        self.linear = isinstance(kernel, DotProduct) and not len(program.steps)
+        self.cheap, self.cost = self.linear or stored <= CHEAP_UP_TO, 0.3 + 0.02 * stored
+        self.used = np.unique(rows.indices) if is_mostly_unused(rows) else None
         if isinstance(kernel, Radial):
             full = centre is not None and 2 * stored > len(centre)
             self.measure = tiles.DIFFERENCES if full else tiles.EXPANSION
@@ -94,34 +97,42 @@ class Compiled(Evaluator):
         return len(rows.rows)
 
     def values(self, A: Selection, B: Selection) -> Array:
-        identity = _one_each(np.arange(len(A.rows), dtype=np.uint32), np.ones(len(A.rows)))
-        out = np.empty((len(A.rows), len(B.rows)))
-        self._evaluate(A, identity, B, out, slice(0, len(B.rows)))
-        return out
+        if len(A.rows) < len(B.rows) and self.measure != tiles.DIFFERENCES:
+            return self.values(B, A).T  # making tiles of sparse rows is slow, so the shorter side gets them
+        values = aligned(len(A.rows) * padded(len(B.rows)), np.float64)
+        self._evaluate(A, _NO_WEIGHTS, B, values, np.empty((0, 0)), slice(0, len(B.rows)))
+        return values.reshape(len(A.rows), padded(len(B.rows)))[:, : len(B.rows)]
 
     def sums(self, A: Selection, weights: Any, B: Selection) -> Array:
         """`weights` is one column, or comes from `encode_weights`."""
         if not isinstance(weights, Weights):
-            weights = _one_each(np.zeros(len(weights), np.uint32), weights[:, 0].copy())
+            starts, outputs = np.arange(len(weights) + 1, dtype=np.uint64), np.zeros(len(weights), np.uint32)
+            weights = Weights(starts, outputs, weights[:, 0].copy(), 1)
         out = np.empty((weights.width, len(B.rows)))
-        columns_at_once = padded(max(4 * LANES, int(TASK / self.cost) // max(1, len(A.rows))))
-        spread(lambda part: self._evaluate(A, weights, B, out, part), spans(len(B.rows), columns_at_once))
+        if self.linear and (weights.width - 1) * LANES <= len(A.rows):
+            vectors = np.zeros((weights.width, A.table.width))
+            tiles.add_rows(*A, weights, vectors)
+            parts = spans(len(B.rows), int(TASK / self.cost) // (weights.width * LANES) + 1)
+            spread(lambda part: tiles.dot_rows(B.table, B.rows[part], vectors, out, part.start), parts)
+            return out.T
+
+        def add_up(part: slice) -> None:
+            self._evaluate(A, weights, B, aligned(weights.width * LANES, np.float64), out, part)
+
+        spread(add_up, spans(len(B.rows), padded(max(4 * LANES, int(TASK / self.cost) // (len(A.rows) + 1)))))
         return out.T
 
-    def _evaluate(self, A: Selection, weights: Weights, B: Selection, out: Array, part: slice) -> None:
+    def _evaluate(
+        self, A: Selection, weights: Weights, B: Selection, sums: Array, out: Array, part: slice
+    ) -> None:
         table, rows, width = B.table, B.rows[part], B.table.width
         lines = width
         if width > 4096:  # a wide tile needs only as many lines as it has entries
             lines = min(width, LANES * int((table.starts[rows + 1] - table.starts[rows]).max(initial=0)))
         scratch = aligned((len(self.program.registers) + 2 + lines) * LANES, self.dtype)
-        sums = aligned(len(out) * LANES, np.float64)
         tiles.evaluate(
             self.program, *A, weights, table, rows, scratch, np.empty(width, np.uint32), sums, out, part.start
         )
-
-
-def _one_each(outputs: Array, values: Array) -> Weights:
-    return Weights(np.arange(len(values) + 1, dtype=np.uint64), outputs, values, int(outputs[-1:].sum()) + 1)
 
 
 class Blas(Evaluator):

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.fast.jit import inline, jit
-from kernelreg.core.fast.lanes import LANES, absolute, filled, load, maximum, store
+from kernelreg.core.fast.lanes import LANES, absolute, filled, load, maximum, padded, store
 from kernelreg.core.fast.program import Program, run, set_registers
 
 # What the profile acts on. DIFFERENCES is a squared distance that needs every entry stored, and
@@ -108,7 +108,8 @@ def evaluate(
 ) -> None:
     """out[o, offset + t] = Σᵢ weights[i, o] · k(table[rows[i]], other[other_rows[t]]), summed in float64.
 
-    `lines` starts as zeros, one for each column. `scratch` holds the registers, then one tile.
+    Without weights, `sums` gets the values themselves: for each i, a line of len(other_rows), padded.
+    `lines` has room for one number a column, and `scratch` for the registers and one tile.
     """
     at = len(program.registers) * LANES
     set_registers(program, scratch)
@@ -125,6 +126,9 @@ def evaluate(
             store(sums, output * LANES, 0)
         for i in range(len(rows)):
             values = run(program.steps, scratch, measure_row(table, rows[i], scratch, at, lines))
+            if not weights.width:
+                store(sums, i * padded(len(other_rows)) + first, values)
+                continue
             for k in range(weights.starts[i], weights.starts[i + 1]):
                 place = weights.outputs[k] * LANES
                 store(sums, place, load(sums, place) + filled(sums, values) * weights.values[k])
@@ -149,3 +153,25 @@ def _claim_lines(
                 lines[table.columns[k]] = free
                 store(tile, at + free, 0)
                 free += LANES
+
+
+@jit
+def add_rows(table: Table, rows: Array, weights: Weights, total: Array) -> None:
+    """total[o] += Σᵢ weights[i, o] · table[rows[i]]"""
+    for i in range(len(rows)):
+        for w in range(weights.starts[i], weights.starts[i + 1]):
+            line, weight = total[weights.outputs[w]], weights.values[w]
+            for k in range(table.starts[rows[i]], table.starts[rows[i] + 1]):
+                line[table.columns[k]] += weight * table.values[k]
+
+
+@jit
+def dot_rows(table: Table, rows: Array, vectors: Array, out: Array, offset: int) -> None:
+    """out[o, offset + t] = vectors[o] · table[rows[t]]"""
+    for output in range(len(out)):
+        vector = vectors[output]
+        for t in range(len(rows)):
+            total = 0.0
+            for k in range(table.starts[rows[t]], table.starts[rows[t] + 1]):
+                total += vector[table.columns[k]] * table.values[k]
+            out[output, offset + t] = total
