@@ -91,7 +91,7 @@ def _check(kernel: "Kernel", data: Path | None, target: str | None, seed: int, p
 
     X = None
     if data:
-        from kernelreg.files.dataset import read_samples
+        from kernelreg.workflow.dataset import read_samples
 
         kernel, X = read_samples(data, kernel, target=target)
     report = thorough.judge(kernel, X, seed)

@@ -8,8 +8,8 @@ from typing import Any
 from click import Choice, IntRange, option
 
 from kernelreg.core.errors import InputError
-from kernelreg.files.roles import Roles
-from kernelreg.files.table import Reading
+from kernelreg.files.columns.roles import Roles
+from kernelreg.files.reading.table import Reading
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -14,7 +14,7 @@ from kernelreg.cli.terminal import note, one_line
 from kernelreg.core.data.samples import Array
 from kernelreg.core.running.progress import report
 from kernelreg.files.atomic import replacing, require_writable
-from kernelreg.files.table import Reading
+from kernelreg.files.reading.table import Reading
 
 
 @click.command()
@@ -52,9 +52,9 @@ def predict(
         require_writable(output, (model, data))
     from kernelreg.files.exports import as_csv, as_json_lines
     from kernelreg.files.models import load
-    from kernelreg.files.prediction import Predictor
-    from kernelreg.files.readers import read_batches
+    from kernelreg.files.reading.readers import read_batches
     from kernelreg.registry.source import resolve
+    from kernelreg.workflow.prediction import Predictor
 
     with (
         showing_progress(bars=bool(output) or not sys.stdout.isatty()),

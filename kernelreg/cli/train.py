@@ -9,8 +9,8 @@ from kernelreg.cli import options
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.files.atomic import require_writable
-from kernelreg.files.roles import Roles
-from kernelreg.files.table import Reading
+from kernelreg.files.columns.roles import Roles
+from kernelreg.files.reading.table import Reading
 
 
 @click.command()
@@ -52,10 +52,10 @@ def train(
       kernelreg train readings.csv --task one-class --nu 0.05
     """
     check_outputs(model, plot, data, test)
-    from kernelreg.files.dataset import Source
     from kernelreg.files.models import save
-    from kernelreg.files.training import Trainer
     from kernelreg.registry.source import resolve
+    from kernelreg.workflow.dataset import Source
+    from kernelreg.workflow.training import Trainer
 
     with showing_progress():
         chosen = resolve(kernel)

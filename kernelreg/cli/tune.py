@@ -13,8 +13,8 @@ from kernelreg.cli.summary import print_summary
 from kernelreg.cli.terminal import columns, note, say
 from kernelreg.cli.train import check_outputs
 from kernelreg.core.errors import InputError
-from kernelreg.files.roles import Roles
-from kernelreg.files.table import Reading
+from kernelreg.files.columns.roles import Roles
+from kernelreg.files.reading.table import Reading
 
 RANKS_SHOWN = 10
 # From the lowest score to the highest.
@@ -69,11 +69,11 @@ def tune(
     check_outputs(model, plot, data, test)
     ranges = dict(map(_range, grid))
     from kernelreg import plots
-    from kernelreg.files.dataset import Source
     from kernelreg.files.models import save
-    from kernelreg.files.searching import search
-    from kernelreg.files.training import Trainer
     from kernelreg.registry.source import resolve
+    from kernelreg.workflow.dataset import Source
+    from kernelreg.workflow.searching import search
+    from kernelreg.workflow.training import Trainer
 
     with showing_progress():
         kernels = {spec: resolve(spec) for spec in specs}

@@ -1,1 +1,1 @@
-"""From data files to trained models, and from models to files."""
+"""Data files, model files and predictions on disk."""

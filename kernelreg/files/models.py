@@ -20,9 +20,9 @@ from kernelreg.estimators.kernel_choice import as_kernel
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
 from kernelreg.files.atomic import PathLike
+from kernelreg.files.columns.layout import Layout
+from kernelreg.files.columns.scaling import Scaler
 from kernelreg.files.container import read_container, write_container
-from kernelreg.files.layout import Layout
-from kernelreg.files.scaling import Scaler
 from kernelreg.registry import distribution_of, lookup
 from kernelreg.registry.specs import parse
 from kernelreg.validation.fingerprint import values_at

@@ -8,10 +8,10 @@ import openpyxl
 import pytest
 
 from kernelreg import InputError
-from kernelreg.files import readers, text
-from kernelreg.files.cells import key, number
-from kernelreg.files.readers import read_batches, read_table
-from kernelreg.files.table import Reading
+from kernelreg.files.reading import readers, text
+from kernelreg.files.reading.cells import key, number
+from kernelreg.files.reading.readers import read_batches, read_table
+from kernelreg.files.reading.table import Reading
 from tests.cli.helpers import written
 
 CLEAN = "kind,size,mass\nAdélie,1.5,3750\nGentoo,-2.25,\nAdélie,3,4100\nGentoo,4.5,5200\n"

@@ -13,9 +13,9 @@ from kernelreg.estimators.checks import check_parameters
 from kernelreg.estimators.folds import ALONG_A_PATH
 from kernelreg.estimators.grids import default_grid
 from kernelreg.estimators.tuning import Tuned, tune
-from kernelreg.files.prediction import in_terms_of
-from kernelreg.files.targets import ONE_CLASS, REGRESSION
-from kernelreg.files.training import Folds, Trainer
+from kernelreg.files.columns.targets import ONE_CLASS, REGRESSION
+from kernelreg.workflow.prediction import in_terms_of
+from kernelreg.workflow.training import Folds, Trainer
 
 Grid = Mapping[str, Sequence[Any]]
 

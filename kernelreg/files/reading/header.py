@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from statistics import median_high
 
-from kernelreg.files.cells import name_key, number, tidy
+from kernelreg.files.reading.cells import name_key, number, tidy
 
 # Names that mark the target when the user does not say, from the surest to the least sure.
 TARGET_NAMES = ("target", "label", "class", "y")

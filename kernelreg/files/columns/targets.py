@@ -4,9 +4,9 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array, objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.cells import NO_NUMBER, key, number, tidy
-from kernelreg.files.roles import FEW, holds_words, spellings
-from kernelreg.files.table import Table
+from kernelreg.files.columns.roles import FEW, holds_words, spellings
+from kernelreg.files.reading.cells import NO_NUMBER, key, number, tidy
+from kernelreg.files.reading.table import Table
 
 CLASSIFICATION, REGRESSION, ONE_CLASS = "classification", "regression", "one-class"
 # Evenly filled whole numbers, such as letters coded 1 to 26, are classes up to this many.

@@ -5,10 +5,10 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from kernelreg import InputError, get_kernel
-from kernelreg.files.dataset import Source
-from kernelreg.files.roles import MOST_CATEGORIES, Roles
-from kernelreg.files.scaling import Scaler
-from kernelreg.files.table import Reading
+from kernelreg.files.columns.roles import MOST_CATEGORIES, Roles
+from kernelreg.files.columns.scaling import Scaler
+from kernelreg.files.reading.table import Reading
+from kernelreg.workflow.dataset import Source
 from tests.cli.helpers import written
 
 ROWS = np.arange(600)

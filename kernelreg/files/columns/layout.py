@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from kernelreg.core.data.domains import Domain, Series, Sets, Strings, Undeclared, Vectors, is_table
 from kernelreg.core.data.samples import Array, Samples, dense, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.cells import key, tidy
-from kernelreg.files.grids import as_text
-from kernelreg.files.header import column_names
-from kernelreg.files.readers import read_table
-from kernelreg.files.table import Reading, Table, listing
+from kernelreg.files.reading.cells import key, tidy
+from kernelreg.files.reading.grids import as_text
+from kernelreg.files.reading.header import column_names
+from kernelreg.files.reading.readers import read_table
+from kernelreg.files.reading.table import Reading, Table, listing
 
 
 @dataclass(eq=False, repr=False)

@@ -15,12 +15,12 @@ from kernelreg.core.running.progress import report
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
-from kernelreg.files.cells import key, number
-from kernelreg.files.dataset import Dataset
-from kernelreg.files.prediction import Predictor, in_terms_of
-from kernelreg.files.readers import read_table
-from kernelreg.files.table import Reading, Table
-from kernelreg.files.targets import CLASSIFICATION, ONE_CLASS, REGRESSION
+from kernelreg.files.columns.targets import CLASSIFICATION, ONE_CLASS, REGRESSION
+from kernelreg.files.reading.cells import key, number
+from kernelreg.files.reading.readers import read_table
+from kernelreg.files.reading.table import Reading, Table
+from kernelreg.workflow.dataset import Dataset
+from kernelreg.workflow.prediction import Predictor, in_terms_of
 
 # For each task: the estimator, and the one that `nu` picks.
 ESTIMATORS: dict[str, tuple[Any, Any]] = {

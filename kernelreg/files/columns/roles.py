@@ -9,8 +9,8 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.files.cells import key, tidy
-from kernelreg.files.table import Table, listing
+from kernelreg.files.reading.cells import key, tidy
+from kernelreg.files.reading.table import Table, listing
 
 # A column never becomes more features than this: its rarer values share "none of these".
 MOST_CATEGORIES = 100

@@ -9,10 +9,10 @@ from typing import Any
 
 from kernelreg.core.errors import InputError
 from kernelreg.files.atomic import PathLike
-from kernelreg.files.grids import HEAD_ROWS, delimited_records, grid_tables, workbook_records
-from kernelreg.files.matrices import is_libsvm, libsvm_tables, npz_table
-from kernelreg.files.table import Reading, Table
-from kernelreg.files.text import opened, text_lines
+from kernelreg.files.reading.grids import HEAD_ROWS, delimited_records, grid_tables, workbook_records
+from kernelreg.files.reading.matrices import is_libsvm, libsvm_tables, npz_table
+from kernelreg.files.reading.table import Reading, Table
+from kernelreg.files.reading.text import opened, text_lines
 
 # Cells in a batch of a streamed file (some 30 MB as text), and in a file that is read whole.
 BATCH_CELLS, MOST_CELLS = 2**19, 2**28

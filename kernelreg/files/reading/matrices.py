@@ -11,8 +11,8 @@ import numpy as np
 
 from kernelreg.core.data.samples import Samples, objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.grids import as_text
-from kernelreg.files.table import Reading, Table, listing
+from kernelreg.files.reading.grids import as_text
+from kernelreg.files.reading.table import Reading, Table, listing
 
 _LIBSVM_START = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?-?\d+:[^\s:,;]*(\s|$)")
 # About this many characters spell one index:value pair.

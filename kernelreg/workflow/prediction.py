@@ -15,11 +15,11 @@ from sklearn.pipeline import Pipeline
 from kernelreg.core.data.domains import Vectors
 from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.grids import as_text
-from kernelreg.files.layout import Layout, form_of
-from kernelreg.files.scores import Confusion, Errors, Outliers
-from kernelreg.files.table import Table
-from kernelreg.files.targets import true_labels
+from kernelreg.files.columns.layout import Layout, form_of
+from kernelreg.files.columns.targets import true_labels
+from kernelreg.files.reading.grids import as_text
+from kernelreg.files.reading.table import Table
+from kernelreg.workflow.scores import Confusion, Errors, Outliers
 
 
 @contextmanager

@@ -11,12 +11,19 @@ from kernelreg.core.data.samples import Array, Samples, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.files.atomic import PathLike
-from kernelreg.files.layout import Layout, first_index, form_of
-from kernelreg.files.readers import read_table
-from kernelreg.files.roles import Role, Roles, assign_roles
-from kernelreg.files.scaling import WAYS, Scaler, scaling_ways
-from kernelreg.files.table import Reading, Table
-from kernelreg.files.targets import CLASSIFICATION, ONE_CLASS, REGRESSION, choose_task, classes, true_labels
+from kernelreg.files.columns.layout import Layout, first_index, form_of
+from kernelreg.files.columns.roles import Role, Roles, assign_roles
+from kernelreg.files.columns.scaling import WAYS, Scaler, scaling_ways
+from kernelreg.files.columns.targets import (
+    CLASSIFICATION,
+    ONE_CLASS,
+    REGRESSION,
+    choose_task,
+    classes,
+    true_labels,
+)
+from kernelreg.files.reading.readers import read_table
+from kernelreg.files.reading.table import Reading, Table
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array, Samples, objects
 from kernelreg.core.errors import InputError, suggestion
-from kernelreg.files.cells import decimal_mark, name_key, number
-from kernelreg.files.header import TARGET_NAMES
+from kernelreg.files.reading.cells import decimal_mark, name_key, number
+from kernelreg.files.reading.header import TARGET_NAMES
 
 # Cells that vote on the decimal mark: enough to meet a fraction, few enough to cost a millisecond or two.
 VOTERS = 500

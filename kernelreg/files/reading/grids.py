@@ -11,10 +11,10 @@ import numpy as np
 
 from kernelreg.core.data.samples import objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.cells import number
-from kernelreg.files.header import Head, column_names
-from kernelreg.files.table import Reading, Table, listing
-from kernelreg.files.text import LONGEST_LINE
+from kernelreg.files.reading.cells import number
+from kernelreg.files.reading.header import Head, column_names
+from kernelreg.files.reading.table import Reading, Table, listing
+from kernelreg.files.reading.text import LONGEST_LINE
 
 # A row's line number and its cells.
 Record = tuple[int, list[str]]
