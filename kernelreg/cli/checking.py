@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kernelreg.cli import options
+from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.terminal import say, say_json
 from kernelreg.core.errors import InputError
 
@@ -51,17 +52,12 @@ def validate(
 
     if bool(specs) == every:
         raise InputError("Name the kernels to check, or give --all, but not both.")
-    if plot:
-        from kernelreg import plots
-
-        if len(specs or ()) != 1:
-            raise InputError("--plot draws one kernel at a time.")
-        plots.require(plot)
+    if plot and len(specs) != 1:
+        raise InputError("--plot draws one kernel at a time.")
+    check_outputs(None, plot, inputs=(data,))
     if data and every:
         data.stat()  # a missing file is not the fault of each kernel
-    kernels = [resolve(spec) for spec in specs or ()] or [
-        k.renamed(name) for name, (k, _) in catalogue().items()
-    ]
+    kernels = [resolve(spec) for spec in specs] or [k.renamed(name) for name, (k, _) in catalogue().items()]
     reports: list[Report] = []
 
     def add(report: Report) -> None:

@@ -71,6 +71,7 @@ reading = gathered(
     "reading",
     Reading,
     missing=_values("WORD", "One more spelling of missing."),
+    not_missing=_values("WORD", "A class or category, though spelled like NA or null."),
     delimiter=_value("CHAR", "What parts the cells: one character, or tab.", _delimiter),
     decimal=_value("[.|,]", "The decimal mark.", Choice([".", ","])),
     encoding=_value("NAME", "If not UTF-8, UTF-16 or Windows-1252."),
@@ -80,7 +81,11 @@ reading = gathered(
 _roles = gathered(
     "roles",
     Roles,
-    target=_value("COLUMN", "The column to predict, by name or by position from 1."),
+    target=_value(
+        "COLUMN",
+        "The column to predict, by name or by position from 1. By default the one named target, label, "
+        "class or y, or else the last.",
+    ),
     ignore=_values("COLUMN", "Leave this column out."),
     numeric=_values("COLUMN", "Take it as numbers."),
     categorical=_values("COLUMN", "Take it as categories."),
@@ -89,9 +94,17 @@ _roles = gathered(
 _params = gathered(
     "params",
     _estimator_params,
-    cost=_value("X", "The cost of a margin violation. [default: 1]", float, also=["-C"]),
+    cost=_value(
+        "X",
+        "The cost of a margin violation. In a regression it is multiplied by the target's spread, "
+        "unless --scale is none. [default: 1]",
+        float,
+        also=["-C"],
+    ),
     nu=_value("X", "Use the nu form: the largest share of violations.", float),
-    epsilon=_value("X", "Regression errors below this cost nothing.", float),
+    epsilon=_value(
+        "X", "Regression errors below this cost nothing. [default: a tenth of the target's spread]", float
+    ),
     gamma=_value("X", "The kernel's gamma: a number, scale or auto.", parsed),
     degree=_value("N", "The kernel's degree.", int),
     coef0=_value("X", "The kernel's offset.", float),

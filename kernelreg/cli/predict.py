@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from kernelreg.cli import options
+from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import score_line
 from kernelreg.cli.terminal import note, one_line
 from kernelreg.core.data.samples import Array
 from kernelreg.core.running.progress import report
-from kernelreg.files.atomic import replacing, require_writable
+from kernelreg.files.atomic import replacing
 from kernelreg.files.reading.table import Reading
 
 
@@ -48,8 +49,7 @@ def predict(
       kernelreg predict penguins.model new_penguins.csv --probability --output labels.csv
       cat big.csv.gz | kernelreg predict my.model - --kernel my_kernel.py:overlap
     """
-    if output:
-        require_writable(output, (model, data))
+    check_outputs(output, plot=None, inputs=(model, data))
     from kernelreg.files.exports import as_csv, as_json_lines
     from kernelreg.files.models import load
     from kernelreg.files.reading.readers import read_batches

@@ -22,12 +22,10 @@ def print_summary(summary: dict[str, Any], model: Path | None, as_json: bool) ->
         say_json(summary)
     else:
         say("\n\n".join((_data(summary), _model(summary), _scores(summary["scores"]))))
-    if lines := summary["unlabelled_lines"]:
-        note(f"Left out {len(lines)} rows with no target, at lines {listing(lines, 5)}.", "yellow")
     if (share := summary["support_vectors"] / summary["rows"]) > CROWDED:
         note(
-            f"Nearly every row ({share:.0%}) is a support vector, a sign of overfitting, or of a C too "
-            "small to fit anything. Try a smaller gamma, check with --cv 5, or use `kernelreg tune`.",
+            f"Nearly every row ({share:.0%}) is a support vector: a sign of overfitting, or that little was "
+            "learnt. Check a held-out score, and try a smoother kernel or `kernelreg tune`.",
             "yellow",
         )
     if model:
@@ -51,16 +49,18 @@ def _data(summary: dict[str, Any]) -> str:
 
 
 def _model(summary: dict[str, Any]) -> str:
-    params = ", ".join(f"{name}={float(value):g}" for name, value in summary["parameters"].items())
-    unit = f" with C in units of the target's spread, {summary['target_unit']:g}" * (
-        summary["target_unit"] != 1
+    given, unit = (
+        {name: float(value) for name, value in summary["parameters"].items()},
+        summary["target_unit"],
     )
+    params = ", ".join(f"{name}={value * (unit if name == 'C' else 1):g}" for name, value in given.items())
+    origin = f": -C {given['C']:g} times the target's spread, {unit:g}" if unit != 1 else ""
     vectors, rows = summary["support_vectors"], summary["rows"]
     return columns(
         [
             ("Kernel", summary["kernel"]),
             ("Verdict", f"{summary['verdict']} (no violation in {summary['probes']} probes)"),
-            ("Model", f"{summary['estimator']}({params}){unit}"),
+            ("Model", f"{summary['estimator']}({params}){origin}"),
             ("Support vectors", f"{vectors} of {rows} rows ({vectors / rows:.1%})"),
         ]
     )

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from kernelreg.cli import options
+from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
-from kernelreg.files.atomic import require_writable
 from kernelreg.files.columns.roles import Roles
 from kernelreg.files.reading.table import Reading
 
@@ -51,7 +51,7 @@ def train(
       kernelreg train a.libsvm --test b.libsvm --scale minmax --kernel "rbf(gamma=2)" -C 2
       kernelreg train readings.csv --task one-class --nu 0.05
     """
-    check_outputs(model, plot, data, test)
+    check_outputs(model, plot=plot, inputs=(data, test))
     from kernelreg.files.models import save
     from kernelreg.registry.source import resolve
     from kernelreg.workflow.dataset import Source
@@ -72,14 +72,3 @@ def train(
         from kernelreg import plots
 
         plots.write(plots.picture(fitted, trainer.data.table, trainer.data.y), plot)
-
-
-def check_outputs(model: Path | None, plot: Path | None, *inputs: str | None) -> None:
-    """Before any work is done."""
-    if model:
-        require_writable(model, inputs)
-    if plot:
-        from kernelreg import plots
-
-        plots.require(plot)
-        require_writable(plot, (*inputs, model))

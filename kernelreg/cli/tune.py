@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from kernelreg.cli import options
+from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.cli.terminal import columns, note, say
-from kernelreg.cli.train import check_outputs
 from kernelreg.core.errors import InputError
 from kernelreg.files.columns.roles import Roles
 from kernelreg.files.reading.table import Reading
@@ -66,8 +66,10 @@ def tune(
       kernelreg tune a.libsvm --test b.libsvm --kernel rbf --kernel laplacian --plot scores.png
       kernelreg tune wine.csv --grid C=1,10,100 --grid gamma=0.01,0.1,1 --scoring f1_macro
     """
-    check_outputs(model, plot, data, test)
-    ranges = dict(map(_range, grid))
+    check_outputs(model, plot=plot, inputs=(data, test))
+    ranges: dict[str, list[Any]] = {}
+    for name, values in map(_range, grid):
+        ranges.setdefault(name, []).extend(values)
     from kernelreg import plots
     from kernelreg.files.models import save
     from kernelreg.registry.source import resolve

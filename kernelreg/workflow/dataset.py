@@ -4,8 +4,6 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from kernelreg.core.data.domains import Vectors
 from kernelreg.core.data.samples import Array, Samples, is_sparse
 from kernelreg.core.errors import InputError
@@ -17,13 +15,13 @@ from kernelreg.files.columns.scaling import WAYS, Scaler, scaling_ways
 from kernelreg.files.columns.targets import (
     CLASSIFICATION,
     ONE_CLASS,
-    REGRESSION,
+    choose_target,
     choose_task,
-    classes,
-    true_labels,
+    gap_hint,
+    read_target,
 )
 from kernelreg.files.reading.readers import read_table
-from kernelreg.files.reading.table import Reading, Table
+from kernelreg.files.reading.table import Reading, Table, listing
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Dataset:
     X: Samples
     y: Any  # an array, or None for one-class
     columns: dict[str, Role]
-    unlabelled: Array  # the lines that were left out for want of a target
+    unlabelled: Array
 
     def scaled(self) -> Samples:
         """The samples as a kernel gets them from a fit on all rows."""
@@ -54,16 +52,23 @@ class Source:
     task: str
     layout: Layout
     y: Any  # an array, or None for one-class
-    unlabelled: Array
+    unlabelled: Array  # the lines that were left out for want of a target
 
     @classmethod
     def read(cls, path: PathLike, roles: Roles, reading: Reading, task: str | None = None) -> Self:
         table = read_table(path, replace(reading, expected=[roles.target] if roles.target else []))
-        target = _target(table, roles.target, task)
+        table = table.without_blank_rows()
+        target = choose_target(table, roles, task)
         task = task or choose_task(table, str(target))
-        labels, y, known = _targets(table, str(target), task)
-        layout = Layout(target=target, labels=labels, missing=list(reading.missing))
-        return cls(table if known.all() else table.rows(known), roles, task, layout, y, table.lines[~known])
+        labels, y, known = read_target(table, str(target), task)
+        unlabelled = table.lines[~known]
+        if len(unlabelled):
+            hint = gap_hint(table, str(target), ~known) * (task == CLASSIFICATION)
+            count, where = len(unlabelled), listing(unlabelled.tolist(), 5)
+            rows, lines = ("1 row", table.unit) if count == 1 else (f"{count} rows", f"{table.unit}s")
+            warnings.warn(f"Left out {rows} with no {target!r}, at {lines} {where}.{hint}", stacklevel=2)
+        layout = Layout(target=target, labels=labels, missing=list(reading.missing), dialect=table.dialect)
+        return cls(table if known.all() else table.rows(known), roles, task, layout, y, unlabelled)
 
     def dataset(self, kernel: Kernel, scale: str | None = None) -> Dataset:
         layout, columns = _arrange(self.table, replace(self.layout, form=form_of(kernel.domain)), self.roles)
@@ -83,35 +88,6 @@ def read_samples(
     """The kernel with its columns found, and the file's samples as training would give them to it."""
     data = Source.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, scale)
     return data.kernel, data.scaled()
-
-
-def _target(table: Table, wanted: str | None, task: str | None) -> str | None:
-    if wanted:
-        return table.choose(wanted)
-    if table.named_target or task == ONE_CLASS:
-        return table.named_target
-    return next(
-        (name for name in reversed(table.names) if "".join(table.column(name)).strip()), table.names[-1]
-    )
-
-
-def _targets(table: Table, target: str, task: str) -> tuple[list[str], Array | None, Array]:
-    """The spelled labels, the target of each row that has one, and which rows those are."""
-    if task == CLASSIFICATION:
-        labels, values = classes(table, target)
-        position = {label: at for at, label in enumerate(labels)}
-        codes = np.array([position.get(label, -1) for label in true_labels(table, target, labels)])
-        if len(lone := np.flatnonzero(np.bincount(codes + 1)[1:] == 1)) and len(table) > 5 * len(labels):
-            place = table.place(int(np.argmax(codes == lone[0])), target)
-            warnings.warn(f"{place}: no other row is of the class {labels[lone[0]]!r}.", stacklevel=2)
-        return labels, values[codes[codes >= 0]], codes >= 0
-    if task == REGRESSION:
-        values = table.numbers(target)
-        known = ~np.isnan(values)
-        if not known.any():
-            raise InputError(f"{table.source}: the target {target!r} has no values.")
-        return [], values[known], known
-    return [], None, np.ones(len(table), bool)
 
 
 def _arrange(table: Table, layout: Layout, given: Roles) -> tuple[Layout, dict[str, Role]]:
@@ -141,7 +117,7 @@ def _scaling(
     if layout.columns:
         names = layout.feature_names
         ways += ways[-1:] * (width - len(ways))
-        ways = ["none" if layout.columns[name] else way for name, way in zip(names, ways, strict=True)]
+        ways = ["category" if layout.columns[name] else way for name, way in zip(names, ways, strict=True)]
         done = {name: WAYS[way] for name, way in zip(names, ways, strict=True)}
     elif layout.sparse and scale in ("standard", "minmax"):
         done = {name: f"{text} but for the shift" for name, text in done.items()}

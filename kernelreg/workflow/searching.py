@@ -61,8 +61,8 @@ def _check(trainers: list[Trainer], grid: Grid, scoring: str | None) -> None:
     for name in grid:
         for value in grid[name] if name in ALONG_A_PATH else ():
             check_parameters({name: value})
-        if name in trainers[0].params:
-            raise InputError(f"{name} is given twice: as an option, and in --grid.")
+        if name in trainers[0].params or any(name in each.data.kernel.given for each in trainers):
+            raise InputError(f"{name} is given twice: as one value, and in --grid.")
         if not any(_full_name(name, trainer) for trainer in trainers):
             known = dict.fromkeys(
                 [*ALONG_A_PATH, *(name for each in trainers for name in each.data.kernel.params)]
@@ -73,11 +73,7 @@ def _check(trainers: list[Trainer], grid: Grid, scoring: str | None) -> None:
 def _full_name(name: str, trainer: Trainer) -> str | None:
     if name in ALONG_A_PATH:
         return name
-    return (
-        f"kernel__{name}"
-        if any(f"__{own}".endswith(f"__{name}") for own in trainer.data.kernel.params)
-        else None
-    )
+    return f"kernel__{name}" if trainer.kernel_has(name) else None
 
 
 def _short(name: str) -> str:

@@ -1,7 +1,8 @@
 """From a data set and the user's options to a trained pipeline and its scores."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from kernelreg.core.running.progress import report
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
+from kernelreg.files.columns.levels import positions
 from kernelreg.files.columns.targets import CLASSIFICATION, ONE_CLASS, REGRESSION
-from kernelreg.files.reading.cells import key, number
+from kernelreg.files.reading.cells import is_missing, number
 from kernelreg.files.reading.readers import read_table
 from kernelreg.files.reading.table import Reading, Table
 from kernelreg.workflow.dataset import Dataset
@@ -52,6 +54,9 @@ class Trainer:
         """An estimator's C as the user would give it. JSON has no infinity."""
         return float(f"{C / self.unit:.12g}") if np.isfinite(C) else "inf"
 
+    def kernel_has(self, parameter: str) -> bool:
+        return any(f"__{own}".endswith(f"__{parameter}") for own in self.data.kernel.params)
+
     def pipeline(self) -> Pipeline:
         """The steps that learn from rows, unfitted."""
         svm = ESTIMATORS[self.data.task]["nu" in self.params](kernel=self.data.kernel)
@@ -75,19 +80,24 @@ class Trainer:
         if not given or list(given) == ["balanced"]:
             return given[0] if given else None
         labels = self.data.layout.labels
-        values = dict(zip(map(key, labels), np.unique(self.data.y).tolist(), strict=True))
+        values = np.unique(self.data.y).tolist()
         weights = {}
         for label, equals, weight in (item.rpartition("=") for item in given):
             if not equals or number(weight) is None:
                 raise InputError(
                     f"--class-weight takes balanced or LABEL=WEIGHT, not {label + equals + weight!r}."
                 )
-            if key(label) not in values:
+            if (at := positions([label], labels)[0]) < 0:
                 raise InputError(f"--class-weight: there is no class {label!r}.{suggestion(label, labels)}")
-            weights[values[key(label)]] = number(weight)
+            weights[values[at]] = number(weight)
         return weights
 
     def fit(self) -> Pipeline:
+        for name in {"gamma", "degree", "coef0"} & self.params.keys():
+            if not self.kernel_has(name):
+                raise InputError(
+                    f"--{name} does not apply to {self.data.kernel!r}. Choose a --kernel that has it."
+                )
         with in_terms_of(self.data.table, self.data.layout):
             return self.completed(self.pipeline().fit(self.data.X, self.data.y))
 
@@ -98,11 +108,17 @@ class Trainer:
     def folds(self, number: int) -> Folds:
         rows, y = len(self.data.table), self.data.y
         classified = self.data.task == CLASSIFICATION
-        most = np.unique(y, return_counts=True)[1].max() if classified else rows
-        if number > most:
-            raise InputError(f"{number} folds need {number} rows{' of one class' * classified}, not {most}.")
+        sizes = np.unique(y, return_counts=True)[1] if classified else np.array([rows])
+        if number > sizes.max():
+            kind = " of one class" * classified
+            raise InputError(f"{number} folds need {number} rows{kind}, not {sizes.max()}.")
+        if classified and sizes.min() == 1 and len(sizes) == 2:
+            lone = self.data.layout.labels[sizes.argmin()]
+            raise InputError(f"Cross-validation needs a second row of the class {lone!r}.")
         splitter = (StratifiedKFold if classified else KFold)(number, shuffle=True, random_state=SEED)
-        return list(splitter.split(np.arange(rows), y))
+        with warnings.catch_warnings():  # a rare class is absent from some folds, and no harm comes of it
+            warnings.filterwarnings("ignore", "The least populated class")
+            return list(splitter.split(np.arange(rows), y))
 
     def read_test(self, path: str | None, reading: Reading) -> Table | None:
         """The test file, checked against the training file before any time goes into training."""
@@ -112,7 +128,7 @@ class Trainer:
         table = read_table(path, layout.reading(reading), testing=True)
         layout.samples(table)
         _, target = layout.locate(table)
-        if self.data.task != ONE_CLASS and not (target and any(map(key, table.column(target)))):
+        if self.data.task != ONE_CLASS and not (target and not all(map(is_missing, table.column(target)))):
             raise InputError(f"{table.source} has no values of {layout.target!r} to test against.")
         return table
 
@@ -133,9 +149,12 @@ class Trainer:
         X, y, predicted = self.data.X, self.data.y, []
         for done, (inside, held_out) in enumerate(folds):
             report("cross-validating", done, len(folds))
-            predicted.append(
-                self.pipeline().fit(X[inside], None if y is None else y[inside]).predict(X[held_out])
+            known = None if y is None else y[inside]
+            # A regression's unit, too, comes from the rows inside the fold.
+            trainer = (
+                replace(self, data=replace(self.data, y=known)) if self.data.task == REGRESSION else self
             )
+            predicted.append(trainer.pipeline().fit(X[inside], known).predict(X[held_out]))
         return np.concatenate(predicted)[np.argsort(np.concatenate([held_out for _, held_out in folds]))]
 
     def summary(

@@ -47,6 +47,39 @@ def test_every_row_gets_a_prediction(model, tmp_path):
     assert outcome.out.split()[0] == "Gentoo" and len(outcome.out.split()) == 3 and "(0/1)" in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("content", "warned"),
+    [
+        ('Message\nsee you, then\n"win" cash, win, now\nsee you at 10:30\n', False),
+        ('message\n"see you, then"\n"win cash\nwin now"\nsee you\n', False),
+        ("see you, then\nwin cash, win now\nsee you\n", True),
+        ("id,message\n1,see you then\n2,win cash\n3,see you\n", False),
+        ('ham,"see you, then"\nspam,win cash\nham,see you\n', False),
+    ],
+)
+def test_a_model_of_text_takes_a_plain_list(tmp_path, content, warned):
+    rows = "label,message\n" + "ham,see you then\nspam,win cash now\n" * 2
+    outcome = cli("predict", trained(tmp_path, rows, "--kernel", "spectrum"), written(tmp_path, content))
+    assert outcome.out.split() == ["ham", "spam", "ham"] and ("no header" in outcome.err) == warned
+
+
+def test_one_column_of_decimal_commas_is_not_two_columns(tmp_path):
+    assert cli("predict", trained(tmp_path, STEPS), written(tmp_path, "x\n0,5\n4,5\n")) == (0, "0\n1\n", "")
+
+
+def test_a_file_saved_like_the_training_file_has_its_decimal_mark(tmp_path):
+    model = trained(tmp_path, "mass;size;y\n1;0,5;0\n2;1,5;0\n1.100;0,5;1\n1.300;1,5;1\n")
+    assert cli("predict", model, written(tmp_path, "mass;size\n1.200;1\n")).out == "1\n"
+    assert cli("predict", model, written(tmp_path, "mass,size\n1.200,1\n")).out == "0\n"
+
+
+def test_a_class_may_be_spelled_like_a_gap(tmp_path):
+    content = STEPS.replace(",0", ",null").replace(",1", ",alt")
+    assert "--not-missing" in error("train", written(tmp_path, content))
+    outcome = cli("predict", trained(tmp_path, content, "--not-missing", "null"), written(tmp_path, content))
+    assert outcome.out.split() == ["null"] * 3 + ["alt"] * 3 and "(6/6)" in outcome.err
+
+
 def test_probabilities_and_decision_values(model, tmp_path):
     loaded, options = kernelreg.load(model), ("predict", model, PENGUINS, "--probability", "--decision")
     expected = np.hstack([loaded.predict_proba(PENGUINS), loaded.decision_function(PENGUINS)])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import svm
 from sklearn.datasets import dump_svmlight_file, make_classification
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
@@ -79,6 +79,23 @@ def test_a_regression_target_is_as_good_as_standardised(tmp_path):
     assert scores["r2"] == pytest.approx(1 - ((predicted - y) ** 2).mean() / y.var())
 
 
+def test_a_regression_prints_the_estimator_that_python_would_build():
+    assert "SVR(C=8000, epsilon=80)" in cli("train", PENGUINS, "--target", "body_mass_g", "-C", 10).out
+
+
+def test_a_held_out_outlier_does_not_set_the_unit_of_its_fold(tmp_path):
+    x = np.linspace(0, 6, 40)
+    y = np.append(np.sin(x[:-1]), 1000)
+    pd.DataFrame({"x": x, "target": y}).to_csv(tmp_path / "d", index=False)
+    errors = []
+    for inside, held_out in KFold(2, shuffle=True, random_state=0).split(x):
+        unit = float(f"{y[inside].std():.2g}")
+        peer = make_pipeline(StandardScaler(), svm.SVR(C=unit, epsilon=unit / 10))
+        errors += list(peer.fit(x[inside, None], y[inside]).predict(x[held_out, None]) - y[held_out])
+    found = summary("train", tmp_path / "d", "--cv", 2)["scores"]["cross_validation"]
+    assert found["mae"] == pytest.approx(np.abs(errors).mean(), abs=0.1)
+
+
 def test_class_weights_go_by_the_files_labels(tmp_path):
     data = written(tmp_path, "+1 1:1\n+1 1:2\n-1 1:3\n")
     for option, weights in (("+1=4", [1, 4]), ("balanced", [1.5, 0.75])):
@@ -105,6 +122,8 @@ def test_a_refused_kernel_exits_with_1_and_saves_nothing(tmp_path):
         (STEPS, ["-C", -1], "C must be"),
         (STEPS, ["--kernel", "rbf(gamma=-1)"], "gamma"),
         (STEPS, ["--nu", 0.3, "-C", 2], "-C does not apply"),
+        (STEPS, ["--degree", 2], "--degree does not apply to rbf"),
+        ("x,y\n0,a\n1,a\n2,b\n", ["--cv", 2], "second row of the class 'b'"),
         (STEPS, ["--target", "z"], "no column 'z'"),
         (STEPS, ["--cv", 9], "9 folds"),
         (STEPS, ["--class-weight", "7=2"], "no class '7'"),
@@ -128,6 +147,9 @@ def test_bad_input_gets_one_line_and_leaves_the_old_model(tmp_path, content, opt
 def test_the_data_is_never_overwritten(tmp_path):
     data = written(tmp_path, STEPS)
     assert "Will not write" in error("train", data, "--model", data)
+    assert "Will not write" in error("train", data, "--model", written(tmp_path, "", "kernel.py"))
+    data = written(tmp_path, STEPS, "data.svg")
+    assert "Will not write" in error("validate", "rbf", "--data", data, "--plot", data)
 
 
 def test_a_missing_matplotlib_is_reported_before_the_data_is_read(monkeypatch):

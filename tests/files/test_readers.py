@@ -43,11 +43,12 @@ SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n  \n") + ",,\n",
     "spaces": CLEAN.replace(",", " , ").replace("Gentoo", '"Gentoo"'),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "joined files": CLEAN.replace("Adélie,3", "kind,size,mass\nAdélie,3"),
     "NUL padding": CLEAN.replace("Gentoo", "Gentoo\0"),
     "brackets": CLEAN.replace("-2.25", "(2.25)"),
     **{
         f"missing as {word}": CLEAN.replace(",\n", f",{word}\n")
-        for word in ("NA", "n/a", "NaN", "?", "-", "NULL")
+        for word in ("NA", "n/a", "NaN", "?", "-", "NULL", "#DIV/0!", r"\N", "..")
     },
 }
 
@@ -62,6 +63,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, how):
     [
         (CLEAN.replace("mass\n", "mass\n,cm,g\n"), "line 2.*units"),
         (CLEAN + "Total,6.75,13050\n", "line 6.*totals"),
+        (CLEAN + "\nSource: our survey\n", "line 7.*note"),
+        (CLEAN.replace("mass\n", "mass\n---,---,---\n"), "line 2.*units"),
     ],
 )
 def test_rows_of_units_and_totals_are_left_out_with_a_warning(tmp_path, saved, what):
@@ -92,6 +95,12 @@ def test_a_workbook(tmp_path):
         ('label\ttext\nham\t"so I said\nspam\twin, now"\n', ["label", "text"], 2),
         ("400,410,label\n0.1,0.2,a\n0.3,0.4,b\n", ["400", "410", "label"], 2),
         ("0,1,2,3\n5,6,7,1\n8,9,9,0\n", ["0", "1", "2", "3"], 2),
+        ("400,410,420,kind\n" + "3,2,1,a\n1,2,5,b\n" * 9, ["400", "410", "420", "kind"], 18),
+        ("a\tb\nr1\t1\t2\nr2\t3\t4\n", ["column 1", "a", "b"], 2),
+        ('"a" "b"\n"1" 0.5 "p"\n"2" 1.5 "q"\n"3" 2 "p"\n', ["column 1", "a", "b"], 3),
+        ("loss,a,b\npart,1,2\ntotal,3,4\npart,5,6\ntotal,7,8\n", ["loss", "a", "b"], 4),
+        ("loss,a,b\npart,1,p\npart,5,q\ntotal,7,p\n", ["loss", "a", "b"], 3),
+        ('x\n1\n""\n', ["x"], 2),
         ("a,a,\n1,2,3\n", ["a", "a (2)", "column 3"], 1),
         ("a,b\nNA,NA\n1,2\n3,4\n", ["a", "b"], 3),
         ('x\n1\n""\n\n3\n', ["x"], 3),
@@ -111,6 +120,8 @@ def test_the_header_is_found_or_found_to_be_absent(tmp_path, saved, names, rows)
         (CLEAN + '"Gentoo,1,2\nAdélie,1,2\n', "line 6: a quote is not closed"),
         (CLEAN + '"two\nlines",1,2\nGentoo,big,2\n', "line 8, column 'size': 'big'"),
         ('a;b\nx;"1,234"\ny;"2,345"\n', "line 2, column 'b': '1,234' has two readings"),
+        ("a;b\nx;950\ny;1.037\n", "line 3, column 'b': '1.037' has two readings"),
+        ("k,a,b,c,d\nx,abc,,,\ny,1,2,3,4\nz,5,6,7,8\n", "line 2, column 'a': 'abc'"),
         ("1 1:1\n\n1 2:1 1:1\n", "line 3: not LIBSVM"),
         ("1 1:1\n1 1:inf\n", "line 2: .*infinite"),
         ("1 1:1\n1 2000000000:1\n", "line 2: .*limit"),
@@ -133,6 +144,17 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         assert table.numbers("2").tolist() == pytest.approx([value, np.nan], nan_ok=True)
 
 
+def test_a_missing_word_holds_in_any_spelling(tmp_path):
+    table = read_table(written(tmp_path, "a,b\n1,2\n-999.0,nd\n3,4\n"), Reading(missing=["-999", "ND"]))
+    assert np.isnan([table.numbers("a")[1], table.numbers("b")[1]]).all()
+
+
+def test_the_targets_name_gives_away_a_header_of_years(tmp_path):
+    path = written(tmp_path, "2020,2021\n5,1\n7,2\n")
+    assert read_table(path, Reading(expected=["2021"])).names == ["2020", "2021"]
+    assert not read_table(written(tmp_path, "5,1\n7,2\n"), Reading(expected=["1"])).headed
+
+
 def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 64)
     for encoding in ("cp1252", "utf-8"):
@@ -148,7 +170,7 @@ def test_what_the_csv_module_writes_comes_back_in_any_batches(tmp_path, seed):
     rows = [
         [rng.choice(words), repr(rng.gauss(0, 100)), rng.choice(words)] for _ in range(rng.randint(5, 150))
     ]
-    csv.writer(saved, delimiter=rng.choice(",;|")).writerows([["u", "v", "w"], *rows])
+    csv.writer(saved, delimiter=rng.choice(",;|\t")).writerows([["u", "v", "w"], *rows])
     batches = read_batches(written(tmp_path, saved.getvalue()), size=rng.randint(1, 100))
     assert [row for table in batches for row in table.cells.tolist()] == rows
 

@@ -28,7 +28,10 @@ def dataset(folder, columns, kernel="rbf", scale=None, **roles):
         ("lipid", ROWS * 3, "number"),
         ("name", [f"Bird no. {n}" for n in ROWS], "left out"),
         ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in ROWS], "left out"),
-        ("children", [["0", "1", "2", "3+"][n % 4] for n in ROWS], "category"),
+        ("patient_id", ROWS // 3, "left out"),
+        ("id", ["" if n == 7 else n * 3 for n in ROWS], "left out"),
+        ("store_id", ROWS % 4, "number"),
+        ("price_index", ROWS * 3, "number"),
         ("notes", [""] * 600, "left out"),
         ("flag", ROWS % 3 == 0, "category"),
     ],
@@ -71,8 +74,58 @@ def test_the_target_decides_the_task(tmp_path, target, task):
 
 
 def test_rows_without_a_target_are_left_out_and_spellings_merge(tmp_path):
-    data = dataset(tmp_path, "a,label\n1,Yes\n2,NA\n3,yes \n4,no\n5,Yes\n6,\n")
+    with pytest.warns(UserWarning, match="2 rows with no 'label', at lines 3, 7. 'NA' counts as missing"):
+        data = dataset(tmp_path, "a,label\n1,Yes\n2,NA\n3,yes \n4,no\n5,Yes\n6,\n")
     assert data.y.tolist() == ["Yes", "Yes", "no", "Yes"] and data.unlabelled.tolist() == [3, 7]
+
+
+@pytest.mark.parametrize(
+    "labels", [("AS", "EU", "NA"), ("Ca", "K", "Na"), ("1.1", "1.10", "1.2"), ("001", "01", "1")]
+)
+def test_values_that_only_look_missing_or_alike_stay_apart(tmp_path, labels):
+    column = labels * 200
+    data = dataset(tmp_path, {"kind": column, "label": column}, categorical=["kind"])
+    assert data.y.tolist() == list(column)
+    assert sorted(data.X[:3].tolist()) == [[0, 0, 1], [0, 1, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize("values", [("F", "M", "NA"), ("NO", "YES", "NA"), ("No", "Yes", "Na")])
+def test_na_among_other_words_is_missing(tmp_path, values):
+    assert "200 missing" in dataset(tmp_path, BASE | {"kind": values * 200}).columns["kind"].detail
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ["ND" if n % 5 < 3 else n / 2 for n in ROWS],
+        [f"fault {n % 8}" if n % 5 == 0 else n / 2 for n in ROWS],
+    ],
+)
+def test_many_strays_do_not_make_measurements_words(tmp_path, column):
+    with pytest.raises(InputError, match="line 2, column 'size'"):
+        dataset(tmp_path, BASE | {"size": column})
+
+
+def test_a_word_that_makes_numbers_categories_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="line 5, column 'children': '3.' makes these numbers categories"):
+        data = dataset(tmp_path, BASE | {"children": ["0", "1", "2", "3+"] * 150})
+    assert data.columns["children"].levels == ["0", "1", "2", "3+"]
+
+
+def test_the_default_target_is_neither_the_text_nor_an_ignored_column(tmp_path):
+    reviews = "mood,review\ngood,so fine\nbad,too dull\ngood,a joy\nbad,no fun\n"
+    assert dataset(tmp_path, reviews, "spectrum").layout.target == "mood"
+    assert dataset(tmp_path, "a,b,c\n1,0,5\n2,1,6\n3,0,7\n", ignore=["c"]).layout.target == "b"
+
+
+def test_blank_rows_of_a_spreadsheet_are_not_samples(tmp_path):
+    source = Source.read(written(tmp_path, "a,b\n1,2\n,\n,4\n5,6\n"), Roles(), Reading(), "one-class")
+    assert source.table.lines.tolist() == [2, 4, 5]
+
+
+def test_a_fold_does_not_know_the_categories_of_the_rows_it_holds_out(tmp_path):
+    data = dataset(tmp_path, "town,label\nAyr,0\nBath,1\nAyr,0\nCork,1\n")
+    assert data.scaler.fit(data.X[:3]).transform(data.X[2:]).tolist() == [[1, 0, 0], [0, 0, 0]]
 
 
 def test_a_class_of_one_row_is_pointed_out(tmp_path):

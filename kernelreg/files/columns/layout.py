@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator
 from kernelreg.core.data.domains import Domain, Series, Sets, Strings, Undeclared, Vectors, is_table
 from kernelreg.core.data.samples import Array, Samples, dense, is_sparse, objects
 from kernelreg.core.errors import InputError
-from kernelreg.files.reading.cells import key, tidy
+from kernelreg.files.columns.levels import positions
+from kernelreg.files.reading.cells import tidy
 from kernelreg.files.reading.grids import as_text
 from kernelreg.files.reading.header import column_names
 from kernelreg.files.reading.readers import read_table
-from kernelreg.files.reading.table import Reading, Table, listing
+from kernelreg.files.reading.table import OnlyColumn, Reading, Table, listing
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +34,7 @@ class Layout(BaseEstimator):  # type: ignore[misc]
     sparse: bool = False
     first_index: int | None = None  # of LIBSVM text
     missing: list[str] = field(default_factory=list)
+    dialect: str = ""  # see Table.dialect
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
@@ -49,7 +51,12 @@ class Layout(BaseEstimator):  # type: ignore[misc]
 
     def reading(self, given: Reading) -> Reading:
         names = [*given.expected, *(self.header if self.named else ())]
-        return replace(given, missing=[*given.missing, *self.missing], expected=names)
+        textual = self.form in ("string", "set")
+        only = None
+        if textual or len(self.columns) == 1:
+            only = OnlyColumn(next(iter(self.columns), "text"), textual, self.labels)
+        missing = [*given.missing, *self.missing]
+        return replace(given, missing=missing, expected=names, dialect=self.dialect, only=only)
 
     @property
     def feature_names(self) -> list[str]:
@@ -152,9 +159,7 @@ def first_index(matrix: Samples) -> int:
 
 def _one_hot(cells: list[str], levels: list[str]) -> Array:
     """A missing or unseen category is all zeros."""
-    position = {key(level): at for at, level in enumerate(levels)}
-    codes = {cell: position.get(key(cell), -1) for cell in set(cells)}
-    return np.asarray(np.fromiter(map(codes.get, cells), int)[:, None] == np.arange(len(levels)))
+    return np.asarray(positions(cells, levels)[:, None] == np.arange(len(levels)))
 
 
 def _series(table: Table, row: int, values: Array) -> Array:

@@ -1,6 +1,7 @@
 """Deciding what each column of a table is for."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
-from kernelreg.files.reading.cells import key, tidy
+from kernelreg.files.columns.levels import count_levels
+from kernelreg.files.reading.cells import key
 from kernelreg.files.reading.table import Table, listing
 
 # A column never becomes more features than this: its rarer values share "none of these".
@@ -18,7 +20,8 @@ MOST_CATEGORIES = 100
 FEW = 12
 # Below this many rows, a column that counts 1, 2, 3, … is as likely a dose as a row number.
 COUNTER_ROWS = 20
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|uuid)|^(no|nr|#|row|unnamed: 0))\.?$|[a-z]I[dD]$")
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid))$|[a-z]I[dD]$")
+_ROW_NUMBER = re.compile(r"(?i)(no|nr|#|idx|index|key|row([\W_]?(index|number))?|unnamed: 0)\.?")
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,6 @@ class Role:
     kind: str  # "number", "category", "text" or "left out"
     detail: str = ""
     levels: list[str] = field(default_factory=list)
-
-
-def spellings(cells: Sequence[str]) -> tuple[dict[str, str], Counter[str]]:
-    """The commonest spelling of each value, and how often the value occurs, both by its key."""
-    spelled: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for cell, times in Counter(cells).most_common():
-        if value := key(cell):
-            spelled.setdefault(value, tidy(cell))
-            counts[value] += times
-    return spelled, counts
 
 
 def assign_roles(table: Table, target: str | None, given: Roles, form: str) -> dict[str, Role]:
@@ -90,7 +82,7 @@ def _role(table: Table, name: str, forced: str | None) -> Role:
     if forced == "left out":
         return Role("left out", "as asked")
     if forced == "category" or (not forced and holds_words(table, name)):
-        return _category(table.column(name), bool(forced))
+        return _category(table, name, bool(forced))
     values = table.numbers(name, ", or name the column in --categorical or --ignore")
     gaps = int(np.isnan(values).sum())
     if gaps == len(values):
@@ -106,29 +98,47 @@ def holds_words(table: Table, name: str) -> bool:
     if not len(rows) or table.is_ambiguous(name, rows[0]):
         return False
     numbers, cells = values[~np.isnan(values)], table.column(name)
-    words = Counter(cells[row].strip() for row in rows)
-    codes = len(words) > FEW // 2 and 10 * len(rows) > len(numbers)  # tickets: 17463, PC 17599
-    grades = len(words) + len(np.unique(numbers)) <= FEW and min(words.values()) > 2  # 1, 2, 3+
-    return len(rows) >= len(numbers) or codes or grades
+    words, distinct = Counter(cells[row].strip() for row in rows), len(np.unique(numbers))
+    mostly = len(rows) >= len(numbers) and distinct <= max(FEW, len(words))  # but not ND, ND, 0.3, ND, 1.7
+    codes = len(words) > FEW and 10 * len(rows) > len(numbers)  # tickets: 17463, PC 17599
+    grades = len(words) + distinct <= FEW and min(words.values()) > 2  # 1, 2, 3+
+    return mostly or codes or grades
 
 
-def _category(cells: list[str], forced: bool) -> Role:
-    spelled, counts = spellings(cells)
-    common = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
-    distinct, filled = len(counts), counts.total()
+def _category(table: Table, name: str, forced: bool) -> Role:
+    counts = count_levels(table, name)
+    common = sorted(counts, key=lambda level: (-counts[level], key(level)))[:MOST_CATEGORIES]
+    distinct, filled, rows = len(counts), counts.total(), len(table)
     repeats = 2 * distinct <= filled or distinct <= min(FEW, filled - 1)
-    if not counts or (not forced and distinct == 1 and filled == len(cells)):
+    if not counts or (not forced and distinct == 1 and filled == rows):
         return Role("left out", "one value throughout")
-    if not forced and not (repeats and 2 * sum(counts[value] for value in common) >= filled):
+    if not forced and not (repeats and 2 * sum(counts[level] for level in common) >= filled):
         return Role("left out", f"an identifier or free text, with {distinct} different values")
-    levels = [spelled[value] for value in sorted(common)]
+    if not forced:
+        _point_out_words(table, name)
+    levels = sorted(common, key=key)
     detail = f"the {len(levels)} commonest of {distinct}" if distinct > len(levels) else listing(levels, 5)
-    return Role("category", detail + f"; {len(cells) - filled} missing" * (filled < len(cells)), levels)
+    return Role("category", detail + f"; {rows - filled} missing" * (filled < rows), levels)
+
+
+def _point_out_words(table: Table, name: str) -> None:
+    values, words = table.parse(name)
+    if np.isfinite(values).sum() >= len(words):
+        warnings.warn(
+            f"{table.place(words[0], name)}: {table.column(name)[words[0]].strip()[:60]!r} makes these "
+            "numbers categories. If it means that there is no value, pass it to --missing.",
+            stacklevel=2,
+        )
 
 
 def _is_identifier(table: Table, name: str, values: Array) -> bool:
-    if len(table.names) < 3 or (values % 1 != 0).any() or len(np.unique(values)) < len(values):
+    values = values[~np.isnan(values)]
+    if len(table.names) < 3 or (values % 1 != 0).any():
         return False
+    distinct = len(np.unique(values))
+    if _IDENTIFIER.search(name):  # one patient may have several rows
+        return distinct > min(FEW, len(values) - 1)
     leads = name == table.names[0] and len(table.names) > 3 and len(values) >= COUNTER_ROWS
     counts_rows = leads and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    return counts_rows or bool(_IDENTIFIER.search(name)) or (table.headed and name == "column 1")
+    named = bool(_ROW_NUMBER.fullmatch(name)) or (table.headed and name == "column 1")
+    return counts_rows or (named and distinct == len(values))

@@ -17,6 +17,7 @@ WAYS = {
     # For sparse data. Its deviation or its maximum would make a rare word outweigh a common one.
     "typical": "divided by the mean size of its nonzero values",
     "none": "not scaled",
+    "category": "zero, as for any unseen category, unless it occurred in training",
 }
 
 
@@ -68,6 +69,7 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
             "minmax": (high / 2 + low / 2, high / 2 - low / 2),
             "unit": (floor, high - floor),
             "typical": (0 * low, found.typical),
+            "category": (0 * low, np.where(high > 0, 1, np.inf)),
         }
         shift, divisor = np.select([self._scaled(self.columns_, way) for way in maps], list(maps.values()))
         self.shift_, self.divisor_ = shift * (not is_sparse(X)), np.where(divisor > 0, divisor, 1)

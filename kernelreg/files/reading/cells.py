@@ -5,9 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+_SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?"}
+MISSING = frozenset({"", "na", "n/a", "<na>", "nan", "null", "?", r"\n", *_SPREADSHEET_ERRORS})
 # These can name a class or a category, but among numbers they can only mean that there is none.
-NO_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."}
+NO_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "n.a.", "-", "--", "---", "–", "—", ".", ".."}
 
 
 def _written(point: str, groups: str) -> re.Pattern[str]:
@@ -66,11 +67,13 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return max(".,", key=votes.count) if votes else None
 
 
+def is_missing(cell: str) -> bool:
+    return _folded(cell) in MISSING
+
+
 def key(cell: str) -> str:
-    """Equal for two spellings of one category or label, and empty for a missing one."""
+    """Equal for two spellings of one category or label."""
     text = _folded(cell)
-    if text in MISSING:
-        return ""
     # Longer numbers are codes, which float64 would round together.
     if len(text) < 16 and (value := number(text)) is not None and math.isfinite(value):
         return repr(value + 0.0)

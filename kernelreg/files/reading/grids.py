@@ -20,16 +20,17 @@ from kernelreg.files.reading.text import LONGEST_LINE
 Record = tuple[int, list[str]]
 # The header is looked for in this many rows, and the delimiter in this many characters of each.
 HEAD_ROWS, HEAD_WIDTH = 60, 2000
+# A delimiter that no line holds.
+WHOLE_LINES = "\n"
+_TOTALS = ("total", "totals", "grand total")
+_OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+$')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
 
 
-def delimited_records(lines: Iterator[str], source: str, delimiter: str | None) -> Iterator[Record]:
-    head = list(islice(lines, HEAD_ROWS))
-    delimiter = delimiter or _sniff(head, source)
-    lines = chain(head, lines)
-    if delimiter == "\t":  # tab-separated text has no quoting, so a cell may start with a lone quote
-        for at, line in enumerate(lines, 1):
-            cells = line[:-1].split("\t") if line != "\n" else []
+def delimited_records(lines: Iterator[str], source: str, delimiter: str) -> Iterator[Record]:
+    if delimiter in ("\t", WHOLE_LINES):  # these need no quoting, so a cell may start with a lone quote
+        for at, line in _rejoined(lines) if delimiter == "\t" else enumerate(lines, 1):
+            cells = line[:-1].split(delimiter) if line != "\n" else []
             yield at, list(map(_unquoted, cells)) if '"' in line else cells
         return
     gap = re.compile(f'" +(?=[{re.escape(delimiter)}\n])')
@@ -46,12 +47,29 @@ def delimited_records(lines: Iterator[str], source: str, delimiter: str | None) 
         ) from None
 
 
-def _sniff(head: list[str], source: str) -> str:
+def _rejoined(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Tab-separated rows. An open quote runs on into the next line if the two are no wider than a row."""
+    start, pieces, tabs, widest, quoted = 1, list[str](), 0, 0, False
+    for at, line in enumerate(lines, 1):
+        more = line.count("\t")
+        if pieces and not (quoted and tabs + more <= widest):
+            yield start, "".join(pieces)
+            start, pieces, tabs, quoted = at, [], 0, False
+        pieces.append(line)
+        tabs, widest = tabs + more, max(widest, more)
+        if '"' in line:
+            quoted = bool(_OPEN_QUOTE.search('"' * quoted + line))
+    if pieces:
+        yield start, "".join(pieces)
+
+
+def sniff(head: list[str], source: str) -> str:
     from clevercsv import Detector
 
     sample = "\n".join(line[:HEAD_WIDTH].strip(" \n") for line in head if line.strip())
     tokens = sample.split()[-100:]
-    spaces = " " * (2 * sum(number(token) is not None for token in tokens) > len(tokens))  # not in prose
+    values = sum(number(token) is not None or bool(_QUOTED.fullmatch(token)) for token in tokens)
+    spaces = " " * (2 * values > len(tokens))  # not in prose
     dialect = Detector().detect(sample, delimiters=list(",;\t|" + spaces)) if sample else None
     return (dialect and dialect.delimiter) or ("\t" if ".tsv" in source.lower() else ",")
 
@@ -95,12 +113,24 @@ def grid_tables(records: Iterator[Record], source: str, reading: Reading, size: 
         return
     start, headed, body = _start(head, source, reading)
     first = head[start][1]
+    below = [cells for _, cells in head[body:] if cells]
+    if headed and reading.delimiter in ("\t", " ") and _has_row_names(first, below):
+        first = ["", *first]
     names = column_names(first if headed else [""] * len(first))
     needed = max((at for at, cell in enumerate(first, 1) if cell.strip()), default=0)
-    rows = _data_rows(chain(head[body:], records), needed, len(names), source)
+    records = chain(head[body:], records)
+    if headed and len(first) > 1:  # files that were joined end to end repeat their header
+        records = (record for record in records if record[1] != first)
+    rows, width = _data_rows(records, len(names), source), len(names)
     while True:
         lines, cells = [], []
-        for line, row in islice(rows, size // len(names) + 1):
+        for line, row in islice(rows, size // width + 1):
+            if len(row) != width:
+                if "".join(row[width:] if len(row) >= needed else row).strip():
+                    raise InputError(
+                        f"{source}, line {line}: the table has {width} columns, but this row has {len(row)}."
+                    )
+                row = (row + [""] * width)[:width]
             lines.append(line)
             cells += row
         if not lines:
@@ -121,28 +151,32 @@ def _start(records: list[Record], source: str, reading: Reading) -> tuple[int, b
     return header, True, header + 1 + units
 
 
-def _data_rows(records: Iterable[Record], needed: int, width: int, source: str) -> Iterator[Record]:
-    """Rows of one width. A row of bare delimiters, or of totals, counts only if data follows it."""
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table puts no name above them."""
+    longer = {len(row) for row in rows} == {len(header) + 1}
+    return longer and any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
+
+
+def _data_rows(records: Iterable[Record], width: int, source: str) -> Iterator[Record]:
+    """A row of bare delimiters, a total or a note counts only if data follows it."""
     held: list[Record] = []
+    totals = 0
     for line, row in records:
-        if len(row) != width:
-            if len(row) < 2 and ("".join(row).strip() or "#").startswith(("#", "```")):  # blank, or a remark
-                continue
-            if "".join(row[width:] if len(row) >= needed else row).strip():
-                raise InputError(
-                    f"{source}, line {line}: the table has {width} columns, but this row has {len(row)}."
-                )
-            row = (row + [""] * width)[:width]
+        if len(row) < min(2, width) and ("".join(row).strip() or "#").startswith(("#", "```")):
+            continue  # blank, or a remark
         start = row[0].strip()
-        if start.lower() in ("total", "totals", "grand total") or not (start or "".join(row).strip()):
+        total = start.lower() in _TOTALS and all(number(cell) is not None for cell in row[1:])
+        totals += total
+        if width > 1 and (total or not (start or "".join(row).strip()) or (len(row) == 1 and " " in start)):
             held.append((line, row))
             continue
         if held:
             yield from held
             held = []
         yield line, row
-    totals = [record for record in held if record[1][0].strip()]
-    if len(totals) == 1:
-        warnings.warn(f"{source}, line {totals[0][0]}: left out, as a row of totals.", stacklevel=2)
-    else:
-        yield from totals
+    for line, row in held:
+        if totals > 1 and row[0].strip().lower() in _TOTALS:  # it is one of the column's values
+            yield line, row
+        elif row[0].strip():
+            kind = "a note" if len(row) == 1 else "a row of totals"
+            warnings.warn(f"{source}, line {line}: left out, as {kind}.", stacklevel=2)

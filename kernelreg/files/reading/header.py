@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from statistics import median_high
 
 from kernelreg.files.reading.cells import name_key, number, tidy
@@ -29,14 +29,14 @@ class Head:
             bool(column) and 2 * sum(column[cell] for cell in self.words & column.keys()) <= column.total()
             for column in self.columns
         ]
+        self.target = expected[0] if len(expected) == 1 else None
         self.known = {name_key(name) for name in (*expected, *TARGET_NAMES)}
 
     def header(self) -> int | None:
         """Of the rows above the data, the one with the most names."""
         data = list(map(self._is_data, self.full))
-        run = 1 + any(
-            self.numeric
-        )  # among numbers, a title such as "Survey, 2024" can pass for one row of data
+        # Among numbers, a title such as "Survey, 2024" can pass for one row of data.
+        run = 1 + any(self.numeric)
         start = next((n for n in range(len(data)) if all(data[n : n + run])), len(data))
         above = [at for at, is_data in zip(self.full[:start], data, strict=False) if not is_data]
         return max(above, key=self._merit, default=None)
@@ -51,18 +51,33 @@ class Head:
         if at >= len(self.rows) or self._has_number(at):
             return False
         cells = list(zip(self.rows[at], self.columns, self.numeric, strict=False))
-        units = any(numeric and number(cell) is None for cell, _, numeric in cells)
+        units = 3 * sum(numeric and number(cell) is None for cell, _, numeric in cells) >= sum(self.numeric)
         recurs = any(column[cell] > 1 for cell, column, numeric in cells if not numeric)
-        return any(self.numeric) and not recurs and (units or set(self.filled[at]) == {"-"})
+        return any(self.numeric) and not recurs and (units or set("".join(self.filled[at])) == {"-"})
 
     def _is_data(self, at: int) -> bool:
         unique, cells = self._unique(at), self.filled[at]
         if at == self.full[0]:  # a header of numbers: pandas' 0, 1, 2, …, or wavelengths beside a known name
             counts = len(cells) > 3 and all(cell == str(n) for n, cell in enumerate(cells[:ENDS]))
             expected = 1 < len(set(cells)) == self._known(set(cells)) == len(cells)
-            if counts or expected or self._known(self.words.intersection(unique)):
+            known = self._known(self.words.intersection(unique))
+            if counts or expected or known or self._names_target(at) or self._is_scale(at):
                 return False
         return not self._misfits(at) if any(self.numeric) else len(unique) < len(cells)
+
+    def _names_target(self, at: int) -> bool:
+        """Whether the row holds the target's name. A small number is a position, not a name."""
+        if not self.target or (self.target.isdecimal() and int(self.target) <= len(self.rows[at])):
+            return False
+        return self.target in self.rows[at]
+
+    def _is_scale(self, at: int) -> bool:
+        """Whether the row is rising years or wavelengths, and a word above a column whose values repeat."""
+        steps = [value for value in map(number, self.filled[at]) if value is not None]
+        above = zip(self.rows[at], self.columns, strict=False)
+        titles = [column for cell, column in above if cell in self.words and column[cell] == 1]
+        rising = len(steps) > 2 and all(low < high for low, high in pairwise(steps))
+        return rising and any(4 * len(column) < column.total() for column in titles)
 
     def _merit(self, at: int) -> tuple[int, ...]:
         names = self.words.intersection(self.filled[at])

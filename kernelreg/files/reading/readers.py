@@ -4,12 +4,14 @@ import io
 import os
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from kernelreg.core.errors import InputError
 from kernelreg.files.atomic import PathLike
-from kernelreg.files.reading.grids import HEAD_ROWS, delimited_records, grid_tables, workbook_records
+from kernelreg.files.reading.grids import HEAD_ROWS, delimited_records, grid_tables, sniff, workbook_records
+from kernelreg.files.reading.lists import as_list
 from kernelreg.files.reading.matrices import is_libsvm, libsvm_tables, npz_table
 from kernelreg.files.reading.table import Reading, Table
 from kernelreg.files.reading.text import opened, text_lines
@@ -50,9 +52,13 @@ def _text(stream: Any, source: str, reading: Reading, size: int, testing: bool) 
     lines = text_lines(stream, source, reading.encoding)
     head = list(islice(lines, HEAD_ROWS))
     lines = chain(head, lines)
+    if not reading.delimiter:
+        reading = as_list(head, source, reading)
     if not reading.delimiter and is_libsvm(head):
         return libsvm_tables(lines, source, size)
-    return grid_tables(delimited_records(lines, source, reading.delimiter), source, reading, size)
+    delimiter = reading.delimiter or sniff(head, source)
+    records = delimited_records(lines, source, delimiter)
+    return grid_tables(records, source, replace(reading, delimiter=delimiter), size)
 
 
 def _packed(stream: Any, source: str, reading: Reading, size: int, testing: bool) -> Iterator[Table]:

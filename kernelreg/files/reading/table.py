@@ -1,5 +1,6 @@
 """The rows of a data file, before any meaning is given to its columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +16,16 @@ from kernelreg.files.reading.header import TARGET_NAMES
 # Cells that vote on the decimal mark: enough to meet a fraction, few enough to cost a millisecond or two.
 VOTERS = 500
 _GAPS = {"": "nan", "NA": "nan"}
+_GROUPED, _HUNDREDS = re.compile(r" *-?[1-9]\d{0,2}\.\d{3} *"), re.compile(r" *-?[1-9]\d\d *")
+
+
+@dataclass(frozen=True)
+class OnlyColumn:
+    """The one column that a model takes. A file for such a model may be a plain list, one value a line."""
+
+    name: str
+    textual: bool
+    labels: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,11 @@ class Reading:
     header_line: int | None = None  # 0 for none
     sheet: str | None = None
     missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    # What the target's name, or a model, lets us expect.
     expected: Sequence[str] = ()  # column names that give the header away
+    dialect: str = ""
+    only: OnlyColumn | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,11 @@ class Table:
     def rows(self, kept: Array) -> "Table":
         matrix = None if self.matrix is None else self.matrix[kept]
         return replace(self, cells=self.cells[kept], lines=self.lines[kept], matrix=matrix)
+
+    def without_blank_rows(self) -> "Table":
+        rows = np.flatnonzero([not cell.strip() for cell in self.cells[:, 0]])
+        blank = [row for row in rows if not "".join(self.cells[row]).strip()] if self.matrix is None else []
+        return self.rows(np.delete(np.arange(len(self)), blank)) if blank else self
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -84,8 +104,8 @@ class Table:
 
     def column(self, name: str) -> list[str]:
         cells: list[str] = self.cells[:, self._positions[name]].tolist()
-        if absent := set(self.reading.missing):
-            return ["" if cell.strip() in absent else cell for cell in cells]
+        if absent := {word.casefold() for word in self.reading.missing}:
+            return ["" if cell.strip().casefold() in absent else cell for cell in cells]
         return cells
 
     def place(self, row: int, name: str | None = None) -> str:
@@ -93,7 +113,14 @@ class Table:
 
     @cached_property
     def _decimal(self) -> str | None:
-        return decimal_mark(_voters(self.cells.ravel()))
+        """The mark that the cells show or, failing that, that of a training file with this delimiter."""
+        inherited = self.reading.dialect[1:] if self.reading.dialect[:1] == self.reading.delimiter else None
+        return self.reading.decimal or decimal_mark(_voters(self.cells.ravel())) or inherited or None
+
+    @property
+    def dialect(self) -> str:
+        """The delimiter and the decimal mark, if the file shows both."""
+        return self.reading.delimiter + self._decimal if self.reading.delimiter and self._decimal else ""
 
     @cached_property
     def _parsed(self) -> dict[str, tuple[Array, Array]]:
@@ -103,12 +130,17 @@ class Table:
         """A column's numbers, NaN where there is none, and the rows that hold a word instead."""
         if name not in self._parsed:
             cells = self.column(name)
-            self._parsed[name] = self._parse_plain(cells) or self._parse_each(cells)
+            values, words = self._parse_plain(cells) or self._parse_each(cells)
+            sentinels = [number(word, self._decimal) for word in self.reading.missing]  # -999 is -999.0 too
+            values[np.isin(values, np.array(sentinels, dtype=np.float64))] = np.nan
+            if not self._decimal and self.reading.delimiter == ";" and not len(words):
+                words = _grouped(cells)
+            self._parsed[name] = values, words
         return self._parsed[name]
 
     def _parse_plain(self, cells: list[str]) -> tuple[Array, Array] | None:
         """The usual column, at once: bare numbers with the file's decimal mark, and the usual gaps."""
-        text, mark = "\0".join(cells), self.reading.decimal or self._decimal
+        text, mark = "\0".join(cells), self._decimal
         if "_" in text or (mark == "," and "." in text):
             return None
         cells = text.replace(",", ".").split("\0") if mark == "," else cells
@@ -138,6 +170,12 @@ class Table:
                 fault = f"is not a finite number. Correct it, or pass it to --missing{remedy}."
             raise InputError(f"{self.place(row, name)}: {cell[:60]!r} {fault}")
         return values
+
+
+def _grouped(cells: list[str]) -> Array:
+    """The rows such as 1.037 in a column that also has 950, where the point may well mark thousands."""
+    pointed = np.flatnonzero(["." in cell and _GROUPED.fullmatch(cell) is not None for cell in cells])
+    return pointed if len(pointed) and any(map(_HUNDREDS.fullmatch, cells)) else pointed[:0]
 
 
 def _voters(cells: Any) -> list[str]:
