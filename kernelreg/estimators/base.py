@@ -12,15 +12,14 @@ from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.builtin.dot_product import Linear
-from kernelreg.core.data.samples import Array, Samples, count, dense, is_sparse
+from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed, row_numbers
 from kernelreg.core.running.cluster import is_dask_array
 from kernelreg.core.running.threads import limited
-from kernelreg.estimators import checks, pairs
+from kernelreg.estimators import checks
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
     KernelUser,
@@ -112,8 +111,10 @@ class BaseSVM(KernelUser):
         rows = dask_arrays.sample_rows(X, kept)
         kernel, sample = self._training_samples(np.asarray(X[rows]))
         admitted = self._gate(kernel, sample, kernel_weights[rows])
-        solver = Solver(admitted, replace(self._settings(), route="features"))
-        solver.features = dask_arrays.DistributedFeatures.from_array(admitted.kernel, X).take(kept)
+        settings = replace(self._settings(), route="features")
+        Solver(admitted, settings)  # refuses a kernel without a map before the workers are asked for one
+        features = dask_arrays.DistributedFeatures.from_array(admitted.kernel, X).take(kept)
+        solver = Solver(admitted, settings, features=features)
         return Training(solver, sample[:0], kept, targets[kept], weights[kept])
 
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
@@ -147,7 +148,7 @@ class BaseSVM(KernelUser):
         self.report_ = admitted.report
         self.support_ = training.kept[support].astype(np.int32)
         vectors = training.samples[support if count(training.samples) else slice(0)]
-        self.support_vectors_ = np.empty((0, 0)) if precomputed else checks.own_copy(vectors)
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else own_copy(vectors)
         self.dual_coef_ = csr_array(coefficients) if is_sparse(training.samples) else coefficients
         self.solver_ = "+".join(sorted({solution.route for solution in solutions} - {NO_MARGIN}))
         self.precision_ = max((solution.precision for solution in solutions), key=PRECISIONS.index)
@@ -156,7 +157,7 @@ class BaseSVM(KernelUser):
             any(s.steps >= self.max_iter >= 0 and not 0 <= s.gap < self.tol for s in solutions)
         )
         self.primal_ = self._primal(training, solutions) if "features" in self.solver_ else None
-        self._expand()
+        self._expand(training.solver.prepared(support) if self.primal_ is None else None)
         if self.fit_status_:
             message = (
                 f"Solver terminated early (max_iter={self.max_iter}).  Consider pre-processing your data "
@@ -188,16 +189,10 @@ class BaseSVM(KernelUser):
 
     # The fitted model
 
-    def _expand(self) -> None:
-        coefficients = partial(pairs.unpack, self.dual_coef_, self.n_support_)
+    def _expand(self, prepared: Prepared | None = None) -> None:
+        support = self.support_, self.support_vectors_, self.dual_coef_, self.n_support_
         self._expansion = Expansion(
-            self.kernel_,
-            self.support_,
-            self.support_vectors_,
-            coefficients,
-            self.intercept_,
-            self.precision_,
-            self.primal_,
+            self.kernel_, *support, self.intercept_, self.precision_, self.primal_, prepared
         )
 
     def fitted_state(self) -> dict[str, Any]:
@@ -215,7 +210,7 @@ class BaseSVM(KernelUser):
     @property
     def coef_(self) -> Any:
         """The weights of the columns, for the linear kernel only."""
-        if type(getattr(self, "kernel_", None)) is not Linear:
+        if not self.__sklearn_is_fitted__() or not self._expansion.is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         weights: Any = self._expansion.in_features.T
         weights = csr_array(weights, copy=True) if is_sparse(self.dual_coef_) else dense(weights).copy()

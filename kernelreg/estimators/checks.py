@@ -1,13 +1,12 @@
 """Checks of what users hand to an estimator."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from kernelreg.core.data.samples import Array, Samples, count, is_sparse, objects
+from kernelreg.core.data.samples import Array, Samples, count, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
@@ -91,13 +90,6 @@ def target_column(estimator: Any, y: Any, n: int) -> Array:
     if missing.any():
         raise InputError(f"y is NaN, infinite or missing in row {missing.argmax()}.")
     return np.asarray(y)
-
-
-def own_copy(samples: Samples) -> Samples:
-    """Rows taken from a table are a copy already, but series and graphs are still the user's own."""
-    if samples.dtype != object:
-        return samples
-    return objects(x.copy() if hasattr(x, "copy") else copy.deepcopy(x) for x in samples)
 
 
 def check_state(state: Mapping[str, Any]) -> None:

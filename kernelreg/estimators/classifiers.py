@@ -34,6 +34,8 @@ def _wants_probabilities(classifier: Any) -> bool:
 class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
     """A pair's decision value is positive for its first class. With two classes, it is for the second."""
 
+    _ONE_CLASS_LEFT = "Invalid input - all samples with positive weights belong to the same class."
+
     def _targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
         y = checks.target_column(self, y, len(weights))
         if y.dtype.kind not in "biuUS":
@@ -49,8 +51,6 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             raise InputError(self._ONE_CLASS_LEFT)
         checks.refuse_negative(weights)
         return labels, in_loss, weights
-
-    _ONE_CLASS_LEFT = "Invalid input - all samples with positive weights belong to the same class."
 
     def _class_weights(self, totals: Array) -> Array:
         given, classes = self.class_weight, self.classes_.tolist()

@@ -35,7 +35,9 @@ class DistributedFeatures(Features):
     @staticmethod
     def from_array(kernel: Kernel, X: Any) -> "DistributedFeatures":
         rows = DistributedFeatures(list(X.to_delayed().ravel()), X.chunks[0])
-        return rows.derive(Parcel(partial(_features, kernel), kernel), rows.sizes, rows.starts[:-1].tolist())
+        return rows.derive(
+            Parcel(partial(_on_chunk, kernel.features), kernel), rows.sizes, rows.starts[:-1].tolist()
+        )
 
     def gathered(self) -> Features:
         width = self.collect(lambda chunk: chunk.shape[1])[0]
@@ -55,15 +57,20 @@ class DistributedFeatures(Features):
         return DistributedFeatures(dask.persist(*tasks), [size for size in sizes if size])
 
 
-def _features(kernel: Kernel, chunk: Array, first_row: int) -> Any:
+def _on_chunk(work: Callable[[Array], Any], chunk: Array, first_row: int) -> Any:
     try:
-        return kernel.features(chunk)
+        return work(chunk)
     except InputError as error:
         raise InputError(f"In the chunk that starts at row {first_row}: {error}") from None
 
 
 def map_rows(predict: Callable[[Array], Array], X: Any, kernel: object, example: Array) -> Any:
     """A lazy array of `predict` on each chunk. `example` is its result for no rows."""
-    X, parcel = by_rows(X), Parcel(predict, kernel)
+    X, parcel = by_rows(X), Parcel(partial(_on_chunk, predict), kernel)
+    starts = np.cumsum([0, *X.chunks[0]]).tolist()
+
+    def on_chunk(chunk: Array, block_id: tuple[int, ...]) -> Array:
+        return parcel(chunk, starts[block_id[0]]) if len(chunk) else example
+
     shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
-    return X.map_blocks(parcel, dtype=example.dtype, meta=example, **shape)
+    return X.map_blocks(on_chunk, dtype=example.dtype, meta=example, **shape)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.builtin.dot_product import Linear
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
+from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.fast.evaluators import evaluator
 from kernelreg.core.kernel import Kernel
+from kernelreg.estimators import pairs
 
 # Numbers held for one chunk of rows, as input or as decision values.
 CHUNK = 2**22
@@ -21,81 +22,87 @@ CHUNK = 2**22
 
 @dataclass(frozen=True)
 class Expansion:
+    """Whatever prediction needs beyond these fields is worked out on first use, and never pickled."""
+
     kernel: Kernel | None  # None when the rows to predict are kernel values already
     support: Array
     vectors: Samples
-    coefficients: Callable[[], Any]  # makes the CSR matrix of support vectors × outputs
+    dual_coef: Any
+    n_support: Array
     intercepts: Array
     precision: str
     primal: Array | None  # features × outputs
+    prepared: Prepared | None = None  # the vectors, if the fit has prepared them already
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "prepared"}
 
     @cached_property
     def weights(self) -> Any:
-        return self.coefficients()
+        return pairs.unpack(self.dual_coef, self.n_support)
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.kernel, Embedding) and type(self.kernel).prepare is Kernel.prepare
 
     @cached_property
     def in_features(self) -> Any:
-        """w for each output, where that is the better way to predict. Rebuilt from β it has fewer digits."""
-        if self.primal is None and type(self.kernel) is Linear:
-            return (
-                self.vectors.T @ self.weights
-                if is_sparse(self.vectors)
-                else (self.weights.T @ self.vectors).T
-            )
-        return self.primal
-
-    @cached_property
-    def _rows(self) -> Prepared:
-        assert self.kernel is not None
-        return self.kernel.prepare(self.vectors)
-
-    @cached_property
-    def _evaluators(self) -> dict[tuple[str, bool], tuple[Evaluator, Any]]:
-        return {}
-
-    def _evaluator(self, precision: str, pairs: int) -> tuple[Evaluator, Any]:
-        assert self.kernel is not None
-        kernel = self.kernel.for_pairs(pairs, self._rows)
-        key = precision, kernel.vectorised
-        if key not in self._evaluators:
-            found = evaluator(kernel, self._rows, precision) or Evaluator(kernel, self._rows)
-            self._evaluators[key] = found, found.encode_weights(self.weights)
-        return self._evaluators[key]
+        """w for each output, from the feature route or else for the linear kernel."""
+        if self.primal is not None:
+            return self.primal
+        return self.vectors.T @ self.weights if is_sparse(self.vectors) else (self.weights.T @ self.vectors).T
 
     def apply(self, finish: Callable[[Array], Array], X: Samples) -> Array:
         """`finish` of the decision values, rows × outputs, which are never all held at once."""
+        n, outputs = count(X), len(self.intercepts)
+        if not n:
+            return finish(np.empty((0, outputs)))
         width = X.shape[1] if X.ndim == 2 and not is_sparse(X) else 1
-        features = 1 if self.primal is None else len(self.primal)
-        results = []
-        for rows in spans(count(X), max(64, CHUNK // max(width, features, len(self.intercepts), 32))) or [
-            slice(0, 0)
-        ]:
+        numbers_a_row = max(width, outputs, 32 if self.primal is None else len(self.primal))
+        chunks, results = spans(n, max(64, CHUNK // numbers_a_row)), []
+        for rows in chunks:
             with np.errstate(over="ignore", invalid="ignore"):
-                values = (
-                    self._sums(X if rows.stop - rows.start == count(X) else X[rows], count(X))
-                    + self.intercepts
-                )
+                values = self._sums(X[rows] if len(chunks) > 1 else X, n) + self.intercepts
             if not np.isfinite(values).all():
-                row = rows.start + np.flatnonzero(~np.isfinite(values).all(axis=1))[0]
+                row = rows.start + np.isfinite(values).all(axis=1).argmin()
                 raise InputError(f"{self.kernel!r} overflows or is undefined on row {row}.")
             results.append(finish(values))
-        return results[0] if len(results) == 1 else np.concatenate(results)
+        return np.concatenate(results) if len(chunks) > 1 else results[0]
 
     def _sums(self, X: Samples, batch: int) -> Array:
-        if not len(self.support) or not count(X):
+        if not len(self.support):
             return np.zeros((count(X), len(self.intercepts)))
         if self.kernel is None:
             return np.asarray(X[:, self.support] @ self.weights)
-        if self.primal is not None or (type(self.kernel) is Linear and X.shape[1] <= CHUNK):
+        if self.primal is not None or (self.is_linear and X.shape[1] <= CHUNK):
             return dense(self.kernel.feature_block(X) @ self.in_features)
-        rows, pairs = self.kernel.prepare(X), batch * len(self.support)
-        fast, weights = self._evaluator(self.precision, pairs)
+        rows = self.kernel.prepare(X)
+        fast, weights = self._evaluator(self.precision, batch)
         with suppress(OverflowError):
             sums = fast.sums(fast.rows, weights, fast.encode(rows))
             if fast.precision == "exact" or np.isfinite(sums).all():
                 return sums
-        exact, weights = self._evaluator("exact", pairs)
+        exact, weights = self._evaluator("exact", batch)
         return exact.sums(exact.rows, weights, rows)
+
+    @cached_property
+    def _rows(self) -> Prepared:
+        assert self.kernel is not None
+        return self.kernel.prepare(self.vectors) if self.prepared is None else self.prepared
+
+    @cached_property
+    def _made(self) -> dict[Any, Any]:
+        return {}
+
+    def _evaluator(self, precision: str, batch: int) -> tuple[Evaluator, Any]:
+        """The evaluator of the kernel's best form for a batch of about this size, and its weights."""
+        assert self.kernel is not None
+        made, size = self._made, 1 << batch.bit_length()
+        if size not in made:
+            made[size] = self.kernel.for_pairs(size * len(self.support), self._rows)
+        form = made[size]
+        key = precision, form.runs_as
+        if key not in made:
+            found = evaluator(form, self._rows, precision) or Evaluator(form, self._rows)
+            made[key] = found, found.encode_weights(self.weights)
+        return made[key]

@@ -6,10 +6,9 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.core.data.samples import Array, count
+from kernelreg.core.data.samples import Array, count, own_copy
 from kernelreg.core.errors import InputError
 from kernelreg.core.running.threads import limited
-from kernelreg.estimators import checks
 from kernelreg.estimators.kernel_choice import KernelUser, is_precomputed
 from kernelreg.validation.gate import Admitted
 
@@ -34,7 +33,7 @@ class Gram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelUser):  # ty
         self.kernel_, self.report_, self.samples_ = (
             admitted.kernel,
             admitted.report,
-            checks.own_copy(X.copy()),
+            own_copy(X.copy()),
         )
         self._n_features_out = count(X)
         return self

@@ -1,6 +1,5 @@
 """From an estimator's `kernel`, `gamma`, `degree` and `coef0` to one Kernel."""
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils.validation import validate_data
 from kernelreg.core.data.domains import RowNumbers, Undeclared, Vectors, is_table
 from kernelreg.core.data.samples import Samples, count
 from kernelreg.core.errors import InputError
-from kernelreg.core.function import kernel as make_kernel
+from kernelreg.core.function import bare
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
 from kernelreg.registry import get_kernel
@@ -27,12 +26,10 @@ def is_precomputed(kernel: Any) -> bool:
 def as_kernel(kernel: Any) -> Kernel:
     if is_precomputed(kernel):
         return Precomputed()
-    if inspect.isclass(kernel) and issubclass(kernel, Kernel):
-        return kernel()
-    if isinstance(kernel, str | Kernel):
+    if isinstance(kernel, str | Kernel | type):
         return get_kernel(kernel)
     if callable(kernel):
-        return make_kernel(block=True, domain=Undeclared())(kernel)
+        return bare(kernel)
     raise InputError(f'kernel must be a spec, a Kernel, a function f(X, Y) or "precomputed", not {kernel!r}.')
 
 
@@ -96,8 +93,9 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
                 is_table(X) if reset else hasattr(self, "n_features_in_")
             )
         if not numeric:
-            for stale in ("n_features_in_", "feature_names_in_") * reset:
-                self.__dict__.pop(stale, None)
+            if reset:
+                self.__dict__.pop("n_features_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
             return X
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
         if plain and not hasattr(self, "feature_names_in_"):  # scikit-learn's checks outlast a small job

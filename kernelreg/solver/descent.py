@@ -58,6 +58,7 @@ class Run:
     on_suspects: Callable[[Array], None]  # gets training rows on which the kernel looks indefinite
     noise_limit: float = np.inf  # the rounding error of a gradient beyond which it means nothing
     allowance: float = np.inf  # the work that it may still do, in nanoseconds of a typical core
+    newton_size: int = LARGEST_NEWTON  # the most variables in the next Newton step
     steps: int = 0
     effort: float = 0.0  # SMO's steps × variables since the last Newton step
 
@@ -78,7 +79,8 @@ class _Progress:
     def record(self, gap: float, gain: float) -> None:
         self.total_gain += gain
         better = gap < 0.99 * self.best_gap or gain > self.eps * self.total_gain
-        self.best_gap, self.idle = min(self.best_gap, gap), 0 if better else self.idle + 1
+        self.best_gap = min(self.best_gap, gap)
+        self.idle = 0 if better else self.idle + 1
         if self.idle > PATIENCE:
             raise Stalled
 
@@ -102,7 +104,7 @@ def descend(
             run.on_round(run.steps, gap)
 
         before, outcome = variables.beta.copy(), None
-        if free > 1 and run.effort > _newton_cost(min(free, LARGEST_NEWTON)):
+        if free > 1 and run.effort > _newton_cost(min(free, run.newton_size)):
             _newton_round(matrix, variables, run)
         elif n <= at_once:
             outcome = _smo_round(matrix, variables, np.arange(n), tol, 100 * eps, run)
@@ -154,11 +156,11 @@ def _shrunk_round(matrix: Matrix, variables: Variables, movable: Array, tol: flo
 
 def _newton_round(matrix: Matrix, variables: Variables, run: Run) -> None:
     free = variables.free()
-    most = min(LARGEST_NEWTON, max(BLOCK_WHOLE, int((matrix.room / 32) ** 0.5)))
+    most = min(run.newton_size, max(BLOCK_WHOLE, int((matrix.room / 32) ** 0.5)))
     free = free if len(free) <= most else np.random.default_rng(run.steps).permutation(free)[:most]
     if not newton(variables, free, matrix.block(free)):
         run.on_suspects(matrix.rows[free])
-    run.steps, run.effort = run.steps + 1, 0
+    run.steps, run.effort, run.newton_size = run.steps + 1, 0, min(2 * run.newton_size, LARGEST_NEWTON)
     run.allowance -= SMO_COST * _newton_cost(len(free))
 
 

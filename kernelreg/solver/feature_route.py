@@ -10,7 +10,7 @@ from kernelreg.core.errors import PrecisionError
 from kernelreg.solver.features import Features
 from kernelreg.solver.interior import Split, within_reach
 from kernelreg.solver.primal import Primal
-from kernelreg.solver.problem import Problem, Solution, margin
+from kernelreg.solver.problem import NO_MARGIN_BELOW, NoMargin, Problem, Solution, margin
 from kernelreg.solver.screening import screened
 from kernelreg.solver.variables import Survey, Variables, take_survey
 
@@ -28,6 +28,8 @@ def solve(
     centre = centre * (np.abs(centre) > OFF_CENTRE * spread)
     features = features.shifted(centre)
 
+    narrowest = np.min(spread, where=spread > 0, initial=spread.max() or 1.0)
+
     def solve_split(split: Split) -> tuple[Array, Solution]:
         primal = Primal(features, position[split.variable], split, np.where(spread > 0, spread, 1), on_step)
         # Centring moves centre · w from the intercepts' cost to w's.
@@ -37,19 +39,27 @@ def solve(
             point = screened(primal, cost) if max_steps == np.inf else None
         head, parts, steps, converged = point or primal.interior_point(cost, max_steps)
         unit = margin(problem, head[primal.width :])
-        head, settled = primal.settled(parts, head, cost, abs(unit) or 1, tol)
+        if problem.free_margin and steps < max_steps and unit < NO_MARGIN_BELOW * narrowest**2:
+            raise NoMargin if converged else PrecisionError
+        head, settled, matched = primal.settled(parts, head, cost, abs(unit) or 1, tol)
         w, found = head[: primal.width] / primal.scale, head[primal.width :]
 
         variables = Variables.of(problem, np.zeros(len(position)))
         variables.beta[:] = split.joined(problem, settled)
         variables.gradient[:] -= features.times(w)[position]
         gap = take_survey(variables, Survey.blank(variables))[0]
-        if steps < max_steps and not (converged and gap < tol * min(1, unit)):
+        if steps < max_steps and not (converged and gap < tol * unit):
             raise PrecisionError
         return parts, Solution(
-            problem.rows, variables.beta, found - centre @ w, gap, steps, "features", primal=w
+            problem.rows,
+            variables.beta,
+            found - centre @ w,
+            gap,
+            steps,
+            "features",
+            primal=w,
+            rough=not matched,
         )
 
-    narrowest = np.min(spread, where=spread > 0, initial=spread.max() or 1.0)
     with np.errstate(all="raise", under="ignore"):  # an overflow is then a failed attempt
         return within_reach(solve_split, Split.of(problem), narrowest**2)

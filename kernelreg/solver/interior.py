@@ -8,10 +8,10 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import PrecisionError
-from kernelreg.solver.problem import Problem
+from kernelreg.solver.problem import TOO_THIN, NoMargin, Problem
 
 # With an absolute tolerance, separable data would stop early: its objective is tiny.
-OPTIONS = {"show_progress": False, "abstol": 1e-300, "reltol": 1e-9, "feastol": 1e-8, "maxiters": 150}
+OPTIONS = {"show_progress": False, "abstol": 1e-300, "reltol": 1e-10, "feastol": 1e-8, "maxiters": 150}
 # Bounds to try, against the inverse of a kernel value. Past the last, float64 cannot resolve a margin.
 CAPS = 1e3, 1e8, 1e13
 Result = TypeVar("Result")
@@ -63,12 +63,15 @@ def within_reach(solve: Callable[[Split], tuple[Array, Result]], split: Split, u
             parts, result = solve(split._replace(bound=np.minimum(split.bound, cap)))
             if not (parts[split.bound > cap] > cap / 2).any():
                 return result
+            if np.isinf(largest) and parts.sum() * unit * TOO_THIN > 1:
+                raise NoMargin
     raise PrecisionError
 
 
-def converged(result: dict[str, Any]) -> bool:
+def converged(result: dict[str, Any], abstol: float = 0) -> bool:
     """cvxopt can stop just short of its tolerances when rounding takes over. This near, its answer stands."""
-    errors = result["primal infeasibility"], result["dual infeasibility"], result["relative gap"] or 0
+    gap = 0 if result["gap"] <= abstol else result["relative gap"] or 0
+    errors = result["primal infeasibility"], result["dual infeasibility"], gap
     return bool(max(errors) < 1e-6)
 
 

@@ -13,6 +13,7 @@ from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
+from kernelreg.solver.problem import Problem
 from kernelreg.solver.variables import Survey, Variables
 
 # Up to this many rows, a problem is solved in float64 and well past tol, since that costs little.
@@ -75,10 +76,10 @@ class Ladder:
         return Rung(fast, error + float(np.finfo(fast.dtype).eps))
 
     def confirms(
-        self, rung: Rung, rows: Array, linear: Array, variables: Variables, survey: Survey, allowed: float
+        self, rung: Rung, problem: Problem, variables: Variables, survey: Survey, allowed: float
     ) -> bool:
         """Whether the gradient is right, to within `allowed`, on the rows where rounding does most harm."""
-        lengths = np.sqrt(np.abs(variables.diagonal))
+        rows, lengths = problem.rows, np.sqrt(np.abs(variables.diagonal))
         sizes = np.abs(variables.beta) * lengths
         if rung.error * sizes.sum() * lengths.max() < allowed:
             return True
@@ -98,7 +99,7 @@ class Ladder:
         sums = self.exact.sums(
             self.rows[rows[support]], variables.beta[support, None], self.rows[rows[checked]]
         )
-        errors = linear[checked] - sums[:, 0] - variables.gradient[checked]
+        errors = problem.linear[checked] - sums[:, 0] - variables.gradient[checked]
         # A row far from the margin may be off by a share of its distance from it.
         distance = np.abs(variables.gradient[checked] - survey.top[variables.group[checked]])
         return bool((np.abs(errors) <= allowed / 2 + 1e-5 * np.nan_to_num(distance, posinf=0)).all())
@@ -109,7 +110,7 @@ class Ladder:
         if not self.tabular:
             return self.diagonal
         norms = squared_norms(self.rows)
-        return norms if is_sparse(self.rows) else norms - 2 * self.rows @ self.rows[np.argmin(norms)]
+        return norms if is_sparse(self.rows) else norms - self.rows @ (2 * self.rows[np.argmin(norms)])
 
     def _error_of(self, fast: Evaluator) -> float:
         """The largest error of its values, against the diagonal."""

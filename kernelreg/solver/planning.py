@@ -43,10 +43,10 @@ def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool)
     if n > fewest_rows:
         return [FEATURES, WORKING_SET]
     # SMO's time cannot be foreseen, so it may try for half of what the feature route would take.
-    return [Attempt("working_set", _feature_route_cost(n, length) / 2), FEATURES, WORKING_SET]
+    return [Attempt("working_set", feature_route_cost(n, length) / 2), FEATURES, WORKING_SET]
 
 
-def _feature_route_cost(n: int, length: int) -> float:
+def feature_route_cost(n: int, length: int) -> float:
     """Rough nanoseconds: each iteration has Python's overhead, cvxopt's rows, and a pass over all rows."""
     near_margin = min(n, 1000 + 30 * length)
     return USUAL_ITERATIONS * (
@@ -61,15 +61,18 @@ def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
             f"With C=inf every row must be fitted, but under {kernel!r} the rows are not separable, "
             "or only by a margin too thin for float64. Use a finite C."
         )
-    advice = "Lower C or raise tol."
     if problem.free_margin:
-        advice = "The margin vanishes when nu is too small for the overlap of the classes: raise nu."
+        cause = (
+            f"Under {kernel!r} the classes overlap too much to leave a usable margin at this nu: raise nu."
+        )
+    else:
+        cause = (
+            f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
+            f"whose values reach {admitted.diagonal.max():.3g}. Lower C or raise tol."
+        )
     samples = admitted.samples
     if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:
         sizes = dense(abs(samples).max(axis=0)).ravel()
         if sizes.max() >= 100:
-            advice += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
-    return PrecisionError(
-        f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
-        f"whose values reach {admitted.diagonal.max():.3g}. {advice}"
-    )
+            cause += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
+    return PrecisionError(cause)

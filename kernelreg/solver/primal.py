@@ -57,12 +57,14 @@ class Primal:
     def interior_point(self, cost: Array, max_steps: float = np.inf) -> Point:
         """`cost` is the objective's linear term in (scale · w, b)."""
         options = OPTIONS | {"maxiters": int(min(OPTIONS["maxiters"], max(1, max_steps)))}
+        if not self.split.target.any():  # the optimum may be w = 0, which no relative tolerance ever meets
+            options["abstol"] = 1e-14 * self.scale.min() ** 2 * self.split.bound.sum()
         costs, limits = np.append(cost, self.split.bound), np.append(-self.split.target, np.zeros(self.parts))
         result = solvers.coneqp(
             self.P, matrix(costs), self.G, matrix(limits), kktsolver=self.factor, options=options
         )
         head, parts = view(result["x"])[: self.head], view(result["z"])[: self.parts]
-        return Point(head, parts, result["iterations"], converged(result))
+        return Point(head, parts, result["iterations"], converged(result, options["abstol"]))
 
     def _by_row(self, values: Array) -> Array:
         return np.bincount(self.row, values, self.features.starts[-1])
@@ -96,23 +98,27 @@ class Primal:
             normal[width + g] = normal[:, width + g] = self.pull(members * d)
         return normal
 
-    def settled(self, parts: Array, head: Array, cost: Array, unit: float, tol: float) -> tuple[Array, Array]:
-        """The head and parts with exact zeros and bounds, which an interior point only approaches."""
+    def settled(
+        self, parts: Array, head: Array, cost: Array, unit: float, tol: float
+    ) -> tuple[Array, Array, bool]:
+        """The head and parts with exact zeros and bounds, and whether those parts still give that w."""
         shortfall = self.shortfall(head) / unit
         # A far-out row can hold w in place with a tiny coefficient. Then rows near the margin keep theirs.
         for near in (0, tol / 4):
             rounded = self.split.rounded(parts, shortfall * (np.abs(shortfall) > near))
-            matched = self._matched(rounded, head, cost, STIFFNESS / unit)
-            if np.abs(self.margins(matched[0] - head)).max() < unit * tol / 4:
-                return matched
-        return head, matched[1]  # the parts cannot carry all of w's digits
+            moved, matched = self._matched(rounded, head, cost, STIFFNESS / unit)
+            after = self.shortfall(moved) / unit
+            if max((after * (matched < self.split.bound)).max(), (-after * (matched > 0)).max()) < tol / 2:
+                return moved, matched, True
+        return head, matched, False
 
     def _matched(self, parts: Array, head: Array, cost: Array, stiffness: float) -> tuple[Array, Array]:
         """Make w = Φᵀβ hold again after rounding, by moving the free parts rather than their margins."""
-        for _ in range(2):
+        for _ in range(3):
             give = stiffness * np.minimum(parts, self.split.bound - parts)
             step = self.inverse(give)(self.ridge * head + cost - self.pull(parts))
-            head, parts = head - step, np.clip(parts + give * self.margins(step), 0, self.split.bound)
+            change = give * self.margins(step)
+            head, parts = head - step, np.clip(parts + change, 0, self.split.bound)
         return head, parts
 
     def inverse(self, d: Array) -> Callable[[Array], Array]:

@@ -11,6 +11,14 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 
+# Against the size of a kernel value: a ν-margin below this is none, and so is a hard margin whose
+# coefficients sum to more than the inverse of the second.
+NO_MARGIN_BELOW, TOO_THIN = 1e-9, 1e-11
+
+
+class NoMargin(Exception):
+    """Shown for certain, so that no other route need try."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -64,6 +72,7 @@ class Solution:
     route: str
     precision: str = "exact"
     primal: Array | None = None  # w = Φᵀβ, when the route found it directly
+    rough: bool = False  # whether β gives w only roughly
 
     @property
     def intercept(self) -> float:

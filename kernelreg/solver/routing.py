@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, count
+from kernelreg.core.data.samples import Array, Prepared, count
 from kernelreg.core.errors import InputError, PrecisionError
 from kernelreg.core.kernel import tiled_block
 from kernelreg.core.running.cluster import across_cluster, on_cluster
@@ -23,13 +23,22 @@ from kernelreg.solver import working_set
 from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
 from kernelreg.solver.ladder import SMALL, Ladder
-from kernelreg.solver.planning import LONGEST_MAP, USUAL_ITERATIONS, Attempt, failure, plan
-from kernelreg.solver.problem import Problem, Solution, in_decision_units
+from kernelreg.solver.planning import (
+    LONGEST_MAP,
+    USUAL_ITERATIONS,
+    Attempt,
+    failure,
+    feature_route_cost,
+    plan,
+)
+from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units
 from kernelreg.validation.gate import Admitted
 
 ROUTES = ("auto", "working_set", "features", "qp")
 # The route of a ν-classification whose optimum is w = 0.
 NO_MARGIN = "none"
+# Polishing starts with the whole gradient, which on more rows costs more than the feature route did.
+LARGEST_POLISH = 10_000
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -47,11 +56,16 @@ class Settings:
 class Solver:
     """Solves any number of problems on one training set, sharing what they have in common."""
 
-    def __init__(self, admitted: Admitted, settings: Settings, reused: bool = False) -> None:
+    def __init__(
+        self, admitted: Admitted, settings: Settings, reused: bool = False, features: Features | None = None
+    ) -> None:
+        """`features` are those of rows that are held elsewhere. `admitted` then has only a sample of them."""
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
         self.worth_threads = count(admitted.samples) > SMALL
+        self._ladder: Ladder | None = None
+        self._features, self._distributed = features, features is not None
         self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
@@ -71,20 +85,31 @@ class Solver:
         length = kernel.feature_count(self.admitted.samples)
         return length if length <= LONGEST_MAP else 0
 
-    @cached_property
+    @property
     def ladder(self) -> Ladder:
-        rows = self.admitted.rows
-        kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
-        self._say(f"the kernel runs as: {kernel.runs_as}")
-        return Ladder(kernel, rows, self.admitted.diagonal, self.settings.cache_bytes, self.reused)
+        with self._lock:
+            if self._ladder is None:
+                rows, diagonal = self.admitted.rows, self.admitted.diagonal
+                kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
+                self._say(f"the kernel runs as: {kernel.runs_as}")
+                self._ladder = Ladder(kernel, rows, diagonal, self.settings.cache_bytes, self.reused)
+            return self._ladder
 
-    @cached_property
+    @property
     def features(self) -> Features:
-        return Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
+        with self._lock:
+            if self._features is None:
+                self._features = Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
+            return self._features
+
+    def prepared(self, rows: Array) -> Prepared | None:
+        """These training rows as the kernel prepared them, if a route needed that."""
+        needed = self._ladder is not None and self.admitted.rows is not self.admitted.samples
+        return self.admitted.rows[rows] if needed else None
 
     def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
-        if len(problems) > 1 and on_cluster() and "features" not in vars(self):
+        if len(problems) > 1 and on_cluster() and not self._distributed:
             made = [partial(replace, make()) for make in problems]  # their makers hold the whole estimator
             solutions = across_cluster(self._solve_here, made, self.admitted.kernel)
         else:
@@ -114,18 +139,20 @@ class Solver:
         settings, attempts = self.settings, [Attempt(self.settings.route)]
         if settings.route == "auto":
             attempts = plan(self.admitted, len(problem.rows), self.map_length, settings.cache_bytes, alone)
-        for route, allowance in attempts:
-            with suppress(PrecisionError, OutOfTime):
-                if route == "features":
-                    solution = self._by_features(problem, alone)
-                elif route == "qp":
-                    solution = self._by_qp(problem, budget)
-                else:
-                    solution = self._by_working_set(problem, budget, alone, allowance)
-                solution = in_decision_units(problem, solution)
-                self._say(f"{route} route: {solution.steps} steps, gap {solution.gap:.2g}")
-                return solution
+        with suppress(NoMargin):
+            for attempt in attempts:
+                with suppress(PrecisionError, OutOfTime):
+                    solution = in_decision_units(problem, self._by(attempt, problem, budget, alone))
+                    self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
+                    return solution
         raise failure(self.admitted, problem, settings.tol)
+
+    def _by(self, attempt: Attempt, problem: Problem, budget: int, alone: bool) -> Solution:
+        if attempt.route == "features":
+            return self._polished(self._by_features(problem, alone), problem, budget)
+        if attempt.route == "qp":
+            return self._by_qp(problem, budget)
+        return self._by_working_set(problem, budget, alone, attempt.allowance)
 
     def _by_features(self, problem: Problem, alone: bool) -> Solution:
         from kernelreg.solver import feature_route
@@ -136,9 +163,23 @@ class Solver:
             step = next(steps)
             self._progress(f"step {step}", step, max(step + 1, USUAL_ITERATIONS), alone)
 
-        with self._lock:
-            features = self.features
-        return feature_route.solve(features, problem, self.settings.tol, self.settings.max_steps, on_step)
+        return feature_route.solve(
+            self.features, problem, self.settings.tol, self.settings.max_steps, on_step
+        )
+
+    def _polished(self, solution: Solution, problem: Problem, budget: int) -> Solution:
+        """A rough β is finished by SMO, where that is cheap and float64 allows. Its w stands otherwise."""
+        if (
+            solution.rough
+            and len(problem.rows) <= LARGEST_POLISH
+            and not self._distributed
+            and solution.steps < self.settings.max_steps
+        ):
+            with suppress(PrecisionError, OutOfTime, NoMargin):
+                allowance = 3 * feature_route_cost(len(problem.rows), self.map_length)
+                polished = self._by_working_set(problem.starting_at(solution.beta), budget, False, allowance)
+                return replace(polished, route="features", steps=solution.steps)
+        return solution
 
     def _by_working_set(self, problem: Problem, budget: int, alone: bool, allowance: float) -> Solution:
         tol, widest = self.settings.tol, 0.0
@@ -150,8 +191,6 @@ class Solver:
                 f"step {steps}: gap {gap:.2g}", math.log(widest / gap), math.log(widest / tol), alone
             )
 
-        with self._lock:
-            ladder = self.ladder
         run = Run(
             self.settings.max_steps,
             self.settings.shrinking,
@@ -159,7 +198,7 @@ class Solver:
             self.admitted.recheck,
             allowance=allowance,
         )
-        return working_set.solve(ladder, problem, tol, budget, run)
+        return working_set.solve(self.ladder, problem, tol, budget, run)
 
     def _by_qp(self, problem: Problem, budget: int) -> Solution:
         from kernelreg.solver import dense_qp

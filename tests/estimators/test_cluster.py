@@ -63,7 +63,7 @@ def test_class_pairs_and_tuning(client, tmp_path):
 @pytest.mark.parametrize("method", ["predict", "decision_function", "predict_proba"])
 def test_prediction_is_a_lazy_array(client, method):
     predict = getattr(SVC(probability=True).fit(X, y), method)
-    lazy = predict(da.from_array(X, chunks=(250, 4)))
+    lazy = predict(da.from_array(X, chunks=((300, 0, 1, 599), 4)))
     assert lazy.shape == predict(X).shape
     np.testing.assert_allclose(lazy.compute(), predict(X))
 
@@ -75,6 +75,13 @@ def test_the_feature_route_trains_on_chunks(client, estimator, target):
     near = estimator(kernel=kernel, solver="features").fit(X, target, weights)
     np.testing.assert_allclose(far.primal_, near.primal_, atol=1e-5)
     np.testing.assert_allclose(far.predict(X), near.predict(X), atol=1e-5)
+
+
+def test_a_bad_row_is_placed_in_the_whole_array(client):
+    rows = X.copy()
+    rows[510, 2] = np.nan
+    with pytest.raises(InputError, match="starts at row 500: Row 10 has NaN"):
+        SVC().fit(X, y).predict(da.from_array(rows, chunks=(250, -1))).compute()
 
 
 def test_a_dask_array_needs_a_feature_map(client):

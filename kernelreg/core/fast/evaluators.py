@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelreg.core.combining.fusion import measure_of
 from kernelreg.core.data.geometry import is_mostly_unused, on_columns, squared_norms
 from kernelreg.core.data.samples import Array, Prepared, dense, is_sparse, spans
 from kernelreg.core.evaluators import Evaluator
@@ -162,6 +163,8 @@ class Blas(Evaluator):
         return encoded
 
     def values(self, A: Array, B: Array) -> Array:
+        if len(A) < len(B):
+            return self.values(B, A).T  # for a few rows, BLAS is twice as quick this way round
         values = A[:, :-1] @ B[:, :-1].T
         if isinstance(self.kernel, Radial):
             values *= -2
@@ -194,7 +197,5 @@ def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | Non
 
 def is_plain_profile(kernel: Kernel, rows: Prepared) -> bool:
     """Whether the kernel's blocks are just its profile of one of the known measures, on a table."""
-    cls = type(kernel)
-    measures = [base.measure for base in (Radial, Manhattan, DotProduct)]
     table = is_sparse(rows) or (isinstance(rows, np.ndarray) and rows.ndim == 2)
-    return table and cls.block is ProfileKernel.block and getattr(cls, "measure", None) in measures
+    return table and measure_of(kernel) is not None

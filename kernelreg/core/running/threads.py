@@ -123,13 +123,16 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], threaded: bool
             failures.append(error)
 
     with limited():
-        jobs = [_pool().submit(copy_context().run, drain) for _ in range(helpers)]
+        # A cancelled job stays in a busy pool's queue, where it must not keep the work's arrays alive.
+        wanted = [drain]
+        jobs = [_pool().submit(copy_context().run, lambda: wanted[0]()) for _ in range(helpers)]
         try:
             copy_context().run(drain)
             # A helper that has not started is busy elsewhere, and waiting for it could deadlock.
             wait([job for job in jobs if not job.cancel()])
         except BaseException as error:
             failures.insert(0, error)
+        wanted.clear()
     if failures:
         raise failures[0]
     return results
