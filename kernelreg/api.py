@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from kernelreg.core.data.domains import Undeclared
-from kernelreg.core.function import kernel as make_kernel
+from kernelreg.core.function import bare
 from kernelreg.core.kernel import Kernel
 from kernelreg.registry.source import resolve
 from kernelreg.validation.report import Report
@@ -18,5 +17,5 @@ def validate(kernel: Kernel | str | Callable[..., Any], X: Any = None, *, seed: 
     is a batched f(X, Y) without a domain, and is judged on the data alone.
     """
     if callable(kernel) and not isinstance(kernel, Kernel | type):
-        kernel = make_kernel(kernel, block=True, domain=Undeclared())
+        kernel = bare(kernel)
     return judge(resolve(kernel), X, seed)  # type: ignore[arg-type]

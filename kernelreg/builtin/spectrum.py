@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from kernelreg import integer
-from kernelreg.toolkit import Array, Counting, scrambled
+from kernelreg.toolkit import Array, Counting, scrambled, spans
+
+# So few that the temporaries of short texts stay in the processor's cache.
+TEXTS_AT_ONCE = 512
 
 
 def code_points(texts: Any) -> tuple[Array, Array]:
@@ -36,13 +39,15 @@ def _words(letters: Array, lengths: Array) -> tuple[Array, Array]:
     """A code for each run of letters, digits and _, and how many each string has. Strings end in a space."""
     inside = np.strings.isalnum(letters.view("<U1")) | (letters == ord("_"))
     starts, ends = np.flatnonzero(np.diff(inside, prepend=False)).reshape(-1, 2).T
-    places = np.arange(len(letters)) - np.repeat(
-        np.append(0, starts), np.diff(starts, prepend=0, append=len(letters))
-    )
-    sums = np.append(np.uint64(0), np.cumsum(scrambled(places << 32 | letters)))
-    return scrambled(sums[ends] - sums[starts]), np.diff(
-        np.searchsorted(starts, np.cumsum(lengths)), prepend=0
-    )
+    sizes = ends - starts
+    firsts = np.cumsum(sizes) - sizes  # where each word starts once all else is dropped
+    # A word's code is the sum of a code for each of its letters at its place.
+    placed = np.arange(sizes.sum())
+    placed -= np.repeat(firsts, sizes)
+    placed <<= 32
+    placed |= letters.compress(inside)
+    words_before = np.searchsorted(starts, np.cumsum(lengths))
+    return scrambled(np.add.reduceat(scrambled(placed), firsts)), np.diff(words_before, prepend=0)
 
 
 class Spectrum(Counting):
@@ -56,6 +61,10 @@ class Spectrum(Counting):
     words: bool = False
 
     def patterns(self, X: Any) -> tuple[Any, ...]:
+        pieces = [self._runs(X[rows]) for rows in spans(len(X), TEXTS_AT_ONCE)] or [self._runs(X)]
+        return tuple(map(np.concatenate, zip(*pieces, strict=True)))
+
+    def _runs(self, X: Any) -> tuple[Array, Array]:
         letters, lengths = code_points([f"{text.lower()} " for text in X] if self.words else X)
         tokens, lengths = _words(letters, lengths) if self.words else (scrambled(letters), lengths)
         starts, sizes = windows(lengths, self.k)

@@ -5,7 +5,9 @@ ever unknown. Among a million distinct patterns, the chance that any two share a
 """
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from hashlib import blake2b
+from itertools import pairwise
 from numbers import Number
 from typing import Any, Self
 
@@ -30,14 +32,28 @@ class Counting(Embedding):
         raise NotImplementedError(f"{type(self).__name__} must define patterns().")
 
     def prepare(self, X: Samples) -> Samples:
-        return count_table(*self.patterns(X))
+        _, table = self._counted.pop(id(X), (X, None))
+        return count_table(*self.patterns(X)) if table is None else table
 
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
-        return super().fit(X, weights).covering(self.domain.check(X))
+        kernel, X = super().fit(X, weights), self.domain.check(X)
+        table = kernel.prepare(X)
+        fitted = kernel._knowing(table.indices)
+        fitted._counted[id(X)] = X, table
+        return fitted
+
+    @cached_property
+    def _counted(self) -> dict[int, tuple[Samples, Samples]]:
+        """The array that `fit` checked, and its table, until `prepare` is asked for that very array."""
+        return {}
 
     def covering(self, X: Samples) -> Self:
-        known = self.state.get("patterns", np.empty(0, np.int64))
-        return self.with_state(patterns=_distinct(np.append(known, _columns(self.patterns(X)[0]))))
+        return self._knowing(_columns(self.patterns(X)[0]))
+
+    def _knowing(self, columns: Array) -> Self:
+        return self.with_state(
+            patterns=_distinct(np.append(self.state.get("patterns", columns[:0]), columns))
+        )
 
     def feature_block(self, X: Samples) -> Any:
         table = self.prepare(X)
@@ -49,12 +65,12 @@ class Counting(Embedding):
 
 
 def _columns(codes: Array) -> Array:
-    return (codes >> (64 - COLUMN_BITS)).astype(np.int64)
+    return (codes.astype(np.uint64, copy=False) >> (64 - COLUMN_BITS)).view(np.int64)
 
 
 def _distinct(codes: Array) -> Array:
     ordered = np.sort(codes)  # several times faster than np.unique
-    return ordered.compress(np.diff(ordered, prepend=-1) != 0)
+    return np.append(ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1]))
 
 
 def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None) -> Samples:
@@ -62,18 +78,25 @@ def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None
     from scipy.sparse import csr_array
 
     starts = np.append(0, np.cumsum(np.fromiter(sizes, np.int64)))
+    columns = _columns(codes)
+    if weights is None:  # numpy sorts several times faster than scipy would
+        for start, end in pairwise(starts.tolist()):
+            columns[start:end].sort()
     values = np.ones(len(codes)) if weights is None else np.array(weights, np.float64)
-    table = csr_array((values, _columns(codes), starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
+    table = csr_array((values, columns, starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
     table.sum_duplicates()
     return table
 
 
 def scrambled(codes: Array) -> Array:
     """Integers as well-mixed uint64 codes, one to one (the SplitMix64 function)."""
-    mixed: Array = codes.astype(np.uint64) + 0x9E3779B97F4A7C15
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        mixed ^= mixed >> shift
-        mixed *= factor
+    mixed: Array = codes.astype(np.uint64)
+    mixed += 0x9E3779B97F4A7C15
+    mixed ^= mixed >> 30
+    mixed *= 0xBF58476D1CE4E5B9
+    mixed ^= mixed >> 27
+    mixed *= 0x94D049BB133111EB
+    mixed ^= mixed >> 31
     return mixed
 
 

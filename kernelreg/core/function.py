@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from kernelreg.core.combining.combined import Wrapper
-from kernelreg.core.data.domains import Domain, as_domain
+from kernelreg.core.data.domains import Domain, Undeclared, as_domain
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, each, objects
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
@@ -189,6 +189,11 @@ def kernel(  # type: ignore[misc]
         )
 
     return build if func is None else build(func)
+
+
+def bare(func: Function) -> Kernel:
+    """A callable as scikit-learn takes it: a batched f(X, Y) that declares no domain."""
+    return kernel(func, block=True, domain=Undeclared())
 
 
 def from_feature_map(

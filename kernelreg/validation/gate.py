@@ -7,12 +7,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from kernelreg.core.combining.combined import Combined
+from kernelreg.core.combining.fusion import measure_of
 from kernelreg.core.combining.landmarks import Learnt
 from kernelreg.core.data.domains import Undeclared, Vectors
 from kernelreg.core.data.samples import Array, Prepared, Samples
 from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.profile import ProfileKernel
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import surroundings, values_at
 from kernelreg.validation.probes import space_for
@@ -76,7 +76,7 @@ def _judge_by_parts(kernel: Kernel, samples: Samples) -> list[Report]:
     """Sums, products and the like of valid kernels are valid, and their parts are likelier in the memo."""
     declared = not any(isinstance(part.domain, Undeclared) for part in kernel.parts)
     if isinstance(kernel, Combined) and not isinstance(kernel, Learnt) and declared:
-        inner = kernel._for_parts(samples if samples.dtype == object else samples[:1])
+        inner = kernel.for_parts(samples if samples.dtype == object else samples[:1])
         with suppress(InvalidKernelError):  # the whole may be valid though a part is not
             return [report for part in kernel.parts for report in _judge_by_parts(part, inner)]
     if _ignores_width(kernel, samples):
@@ -115,10 +115,7 @@ def _search(kernel: Kernel, like: Samples) -> Report:
 
 def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     domain = kernel.domain
-    plain = isinstance(kernel, ProfileKernel) and all(
-        getattr(kernel, step).__module__ in (Kernel.__module__, ProfileKernel.__module__)
-        for step in ("prepare", "measure", "block")
-    )
+    plain = measure_of(kernel) is not None and type(kernel).prepare is Kernel.prepare
     free = isinstance(domain, Vectors) and domain.min_width == 1
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 

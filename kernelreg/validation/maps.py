@@ -16,9 +16,8 @@ PAIRS = 128
 
 def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
     try:
-        if not trial.can_map(X):
+        if (mapped := trial.mapped(X)) is None:
             return None
-        mapped = trial.mapped(X)
         if mapped.shape != K.shape:
             raise ValueError(f"the map must give one row for each of {len(K)} samples")
     except Exception as error:
@@ -29,7 +28,7 @@ def exact_mismatch(trial: Trial, X: Samples, K: Array) -> Fault | None:
     gap = gaps(K, mapped)
     slack = trial.slack(X, K, gap.max())
     # The map may round more coarsely than the kernel. What differs from call to call is not rounding.
-    if slack < gap.max() < np.inf and np.array_equal(mapped, trial.mapped(X)):
+    if slack < gap.max() < np.inf and np.all(mapped == trial.mapped(X)):
         single = SINGLE * np.abs(K).max() * is_single(dense(trial.features(X)))
         slack = max(single, trial.slack(X, K, gap.max(), trial.mapped))
     if gap.max() <= slack:
@@ -68,9 +67,9 @@ def approximate_mismatch(trial: Trial) -> Fault | None:
     assert trial.space
     X = trial.space.pairs(PAIRS)
     try:
-        if not trial.can_map(X):
+        if (features := trial.features(X)) is None:
             return None
-        rows, features = trial.kernel.prepare(X), dense(trial.features(X))
+        rows, features = trial.kernel.prepare(X), dense(features)
         firsts = np.arange(0, len(features) - 1, 2)
         values = np.array([trial.block(rows[i : i + 1], rows[i + 1 : i + 2])[0, 0] for i in firsts])
         size = trial.kernel.diagonal(rows).mean()

@@ -33,7 +33,5 @@ def matrices(kernel: Kernel, X: Samples | None, report: Report, seed: int) -> tu
     trial = Trial(kernel, None, LONGEST_MAP)
     with trial.watching():
         K = attempt(lambda: trial.gram(copied(samples)))
-        mapped = attempt(
-            lambda: trial.mapped(samples) if kernel.has_features and trial.can_map(samples) else None
-        )
+        mapped = attempt(trial.mapped, samples) if kernel.has_features else None
     return np.full((len(witness),) * 2, np.nan) if K is None else K, mapped

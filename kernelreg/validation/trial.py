@@ -23,7 +23,7 @@ SAFETY = 30
 # A share of the largest value that one rounding cannot explain, unless the kernel works in float32.
 JUMP = 1e-4
 
-Compute = Callable[[Samples], Array]
+Compute = Callable[[Samples], Array | None]
 
 
 class Trial:
@@ -63,17 +63,18 @@ class Trial:
     def peek(self, X: Samples, Y: Samples | None = None) -> Array | None:
         return if_finite(self.gram, X, Y)
 
-    def can_map(self, X: Samples) -> bool:
-        return self.kernel.covering(X).feature_count(X) <= self.longest_map
-
     def features(self, X: Samples) -> Any:
-        features = self.kernel.covering(X).feature_block(X)
+        """None if the map is too long to build."""
+        kernel = self.kernel.covering(X)
+        if kernel.feature_count(X) > self.longest_map:
+            return None
+        features = kernel.feature_block(X)
         return features.astype(np.float64) if is_sparse(features) else np.asarray(features, dtype=np.float64)
 
-    def mapped(self, X: Samples) -> Array:
-        """The Gram matrix by way of the feature map."""
+    def mapped(self, X: Samples) -> Array | None:
+        """The Gram matrix by way of the feature map, if that can be built."""
         features = self.features(X)
-        return dense(features @ features.T)
+        return None if features is None else dense(features @ features.T)
 
     # Rounding
 
@@ -161,7 +162,7 @@ def attempt(compute: Callable[..., Array | None], *samples: Samples) -> Array | 
         return None
 
 
-def if_finite(compute: Callable[..., Array], *samples: Samples) -> Array | None:
+def if_finite(compute: Callable[..., Array | None], *samples: Samples) -> Array | None:
     K = attempt(compute, *samples)
     return K if K is not None and np.isfinite(K).all() else None
 

@@ -4,7 +4,9 @@ import networkx as nx
 import pytest
 from numpy.testing import assert_allclose
 
-from kernelreg import InputError, get_kernel
+from kernelreg import SVC, InputError, get_kernel
+from kernelreg.builtin.graphs import WeisfeilerLehman
+from kernelreg.core.data.samples import objects
 from tests.builtin.samples import by_definition, samples
 
 
@@ -42,3 +44,18 @@ def test_matches_grakel():
     X = [graph for graph in samples("graph", 30) if len(graph) > 1 and nx.is_connected(graph)]
     expected = grakel.WeisfeilerLehman(n_iter=3).fit_transform(grakel.graph_from_networkx(X, "label"))
     assert_allclose(get_kernel("weisfeiler_lehman").gram(X), expected)
+
+
+def test_a_graph_changed_after_fit_is_counted_afresh():
+    for X in ([nx.path_graph(2)], objects([nx.path_graph(2)])):
+        fitted = get_kernel("weisfeiler_lehman(iterations=0)").fit(X)
+        X[0].add_node(2)
+        assert fitted.gram(X) == 9
+
+
+@pytest.mark.parametrize("spec", ["weisfeiler_lehman", "normalized(weisfeiler_lehman)"])
+def test_a_fit_counts_the_training_set_once(spec, monkeypatch):
+    X, sizes, patterns = samples("graph", 100), [], WeisfeilerLehman.patterns
+    monkeypatch.setattr(WeisfeilerLehman, "patterns", lambda k, X: sizes.append(len(X)) or patterns(k, X))
+    SVC(kernel=spec).fit(X, [0, 1] * 50)
+    assert sizes.count(100) == 1

@@ -51,7 +51,7 @@ class On(Wrapper):
             columns=() if self._names else tuple(zip(self._columns, inner.kinds(width), strict=True))
         )
 
-    def _for_parts(self, X: Samples) -> Samples:
+    def for_parts(self, X: Samples) -> Samples:
         if self._positions.max() >= X.shape[-1]:
             raise InputError(f"The kernel asks for column {self._positions.max()} of {X.shape[-1]}.")
         return X[:, self._positions].sorted_indices() if is_sparse(X) else X.take(self._positions, axis=1)

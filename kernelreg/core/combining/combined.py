@@ -60,7 +60,7 @@ class Combined(Kernel):
 
     # Steps
 
-    def _for_parts(self, X: Samples) -> Samples:
+    def for_parts(self, X: Samples) -> Samples:
         """The samples as the parts see them."""
         return X
 
@@ -70,7 +70,7 @@ class Combined(Kernel):
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
         named = self._named_by(X)
         X = named.domain.check(X)
-        inner = named._for_parts(X)
+        inner = named.for_parts(X)
         return named._with_parts(part.fit(inner, weights) for part in named.parts)._learn(X, weights)
 
     def _learn(self, X: Samples, weights: Array | None) -> Self:
@@ -87,7 +87,7 @@ class Combined(Kernel):
         return Kernel.features(self._named_by(X), X)
 
     def covering(self, X: Samples) -> Self:
-        return self._with_parts(part.covering(self._for_parts(X)) for part in self.parts)
+        return self._with_parts(part.covering(self.for_parts(X)) for part in self.parts)
 
     def with_column_names(self, names: Sequence[str]) -> Self:
         return self._with_parts(part.with_column_names(names) for part in self.parts)
@@ -220,7 +220,7 @@ class Wrapper(Combined):
         return self.parts[0]
 
     def prepare(self, X: Samples) -> Prepared:
-        return self.inner.prepare(self._for_parts(X))
+        return self.inner.prepare(self.for_parts(X))
 
     def block(self, A: Prepared, B: Prepared) -> Array:
         return self.inner.block(A, B)
@@ -232,10 +232,10 @@ class Wrapper(Combined):
         return self._with_parts([self.inner.for_pairs(pairs, sample)])
 
     def feature_block(self, X: Samples) -> Any:
-        return self.inner.feature_block(self._for_parts(X))
+        return self.inner.feature_block(self.for_parts(X))
 
     def feature_count(self, X: Samples) -> int:
-        return self.inner.feature_count(self._for_parts(X))
+        return self.inner.feature_count(self.for_parts(X))
 
 
 def _core(kernel: Kernel) -> Kernel:

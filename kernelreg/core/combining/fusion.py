@@ -1,6 +1,7 @@
 """A combination of kernels on one distance or dot product is itself a profile kernel, and runs as fast."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 from kernelreg.core.data.samples import Prepared, Samples
@@ -18,7 +19,9 @@ class Fused(ProfileKernel):
         vars(self).update(_whole=whole, _combine=combine, name=whole.name, domain=whole.domain)
 
     def profile(self, values: Any) -> Any:
-        profiles = [part.profile(values) for part in self._whole.parts]
+        *others, last = self._whole.parts
+        # A profile may work in place.
+        profiles = [*(part.profile(copy(values)) for part in others), last.profile(values)]
         return self._combine(*profiles) if self._combine else profiles[0]
 
     def prepare(self, X: Samples) -> Prepared:
@@ -41,9 +44,18 @@ class FusedManhattan(Fused, Manhattan): ...
 class FusedDotProduct(Fused, DotProduct): ...
 
 
+FUSED = {Radial: FusedRadial, Manhattan: FusedManhattan, DotProduct: FusedDotProduct}
+
+
+def measure_of(kernel: Kernel) -> type[ProfileKernel] | None:
+    """Radial, Manhattan or DotProduct, if the kernel's blocks are just its profile of that measure."""
+    cls: Any = type(kernel)
+    if cls.block is not ProfileKernel.block:
+        return None
+    return next((base for base in FUSED if cls.measure is base.measure), None)
+
+
 def fused(whole: Kernel, combine: Callable[..., Any] | None = None) -> Kernel:
     """`whole`, whose values are `combine` of its parts' (by default, its one part's), in its fastest form."""
-    for kind in (FusedRadial, FusedManhattan, FusedDotProduct):
-        if all(type(p).block is kind.block and type(p).measure is kind.measure for p in whole.parts):  # type: ignore[attr-defined]
-            return kind(whole, combine)
-    return whole
+    measure, *others = {measure_of(part) for part in whole.parts}
+    return whole if others or not measure else FUSED[measure](whole, combine)

@@ -1,7 +1,6 @@
 """Kernels learnt from some of the training rows: two repairs, and the Nyström approximation."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +10,18 @@ import numpy as np
 from kernelreg.core.combining.combined import Wrapper
 from kernelreg.core.data.domains import Domain, Vectors
 from kernelreg.core.data.packing import pack, unpack
-from kernelreg.core.data.samples import Array, Bundle, Prepared, Samples, count, dense, prefixed, spans, under
+from kernelreg.core.data.samples import (
+    Array,
+    Bundle,
+    Prepared,
+    Samples,
+    count,
+    dense,
+    own_copy,
+    prefixed,
+    spans,
+    under,
+)
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import TILE, Kernel, tiled_block
@@ -71,7 +81,7 @@ class Landmarked(Learnt):
             raise InputError(f"{self!r} needs at least one sample to learn from.")
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-        return self._copy(_landmarks=deepcopy(X[rows])).with_state(width=X.shape[-1] * (X.ndim - 1)), rows
+        return self._copy(_landmarks=own_copy(X[rows])).with_state(width=X.shape[-1] * (X.ndim - 1)), rows
 
     @cached_property
     def _rows(self) -> Prepared:

@@ -1,13 +1,14 @@
 """What a kernel takes: each domain checks data and brings it into one canonical form."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
+from kernelreg.core.data.samples import Array, Samples, frozen, is_sparse, objects
 from kernelreg.core.errors import InputError, suggestion
 
 
@@ -44,7 +45,10 @@ class Domain:
         return x
 
     def check(self, X: Any) -> Samples:
-        """All samples in canonical form, or an InputError that names the first bad row."""
+        """All samples in canonical form, or an InputError that names the first bad row.
+
+        The result is read-only, and checking it again returns that very array.
+        """
         if isinstance(X, str | bytes | Mapping) or is_sparse(X) or not isinstance(X, Iterable):
             raise InputError(f"Expected a list of {self} samples, not one {type(X).__name__}.")
         checked = []
@@ -53,7 +57,8 @@ class Domain:
                 checked.append(self.sample(x))
             except InputError as error:
                 raise InputError(f"Row {row} {error}: the kernel's domain is {self}.") from None
-        return objects(checked)
+        read_only = isinstance(X, np.ndarray) and X.dtype == object and not X.flags.writeable
+        return X if read_only and all(map(operator.is_, X, checked)) else frozen(objects(checked))
 
     def _items(self, X: Any) -> Any:
         if getattr(X, "ndim", 1) != 2:

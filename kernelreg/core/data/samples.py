@@ -1,7 +1,9 @@
 """The forms in which data travels, and helpers that work on all of them."""
 
+import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,7 +39,17 @@ def each(X: Samples) -> Iterator[Any]:
     """The samples one by one, as a scalar kernel takes them."""
     if is_sparse(X):
         return (X[i : i + 1].toarray()[0] for i in range(count(X)))
-    return (x for x in X)
+    return iter(X)  # type: ignore[no-any-return]
+
+
+def own_copy(X: Samples) -> Samples:
+    """Rows taken from a table are a copy already, but series and graphs are still the user's own."""
+    if X.dtype != object:
+        return X
+    try:
+        return pickle.loads(pickle.dumps(X))  # many times quicker than deepcopy
+    except Exception:  # of a local class, say
+        return deepcopy(X)
 
 
 def frozen(values: Any) -> Array:

@@ -154,3 +154,17 @@ def test_from_feature_map():
     )
     assert (repr(k), k("ab", "ab"), k.features(["ab"]).tolist()) == ("lift(power=3)", 68, [[2, 8]])
     assert_allclose(get_kernel("from_feature_map(poly)").gram(X), (X @ X.T) ** 3, atol=1e-12)
+
+
+def test_a_profile_that_works_in_place_spoils_no_other_part():
+    class InPlace(Radial):
+        def profile(self, r2):
+            r2 *= -0.1
+            return np.exp(r2, out=r2)
+
+    rows = samples("real", 900)
+    y = rows[:, 0] * rows[:, 1] > 0
+    ours, built_in = (k + get_kernel("rbf(gamma=2)") for k in (InPlace(), get_kernel("rbf(gamma=0.1)")))
+    assert_allclose(ours.gram(X), built_in.gram(X))
+    values = [kernelreg.SVC(kernel=k).fit(rows, y).decision_function(rows) for k in (ours, built_in)]
+    assert_allclose(*values, atol=1e-2)
