@@ -106,6 +106,21 @@ def test_many_strays_do_not_make_measurements_words(tmp_path, column):
         dataset(tmp_path, BASE | {"size": column})
 
 
+@pytest.mark.parametrize("gap", ["-", ".", "None", "missing"])
+def test_the_files_own_mark_for_gaps_holds_among_categories_too(tmp_path, gap):
+    rows = "size,sex,label\n1,f,0\n{0},m,1\n3,{0},0\n4,f,1\n5,m,0\n"
+    assert np.array_equal(
+        dataset(tmp_path, rows.format(gap)).scaled(), dataset(tmp_path, rows.format("")).scaled()
+    )
+    assert gap in dataset(tmp_path, rows.replace("{0},m", "2,m").format(gap)).columns["sex"].levels
+
+
+@pytest.mark.parametrize("labels", [("+", "-"), ("Mild", "None")])
+def test_a_mark_for_gaps_may_also_be_a_class(tmp_path, labels):
+    data = dataset(tmp_path, {"dose": [1, labels[1], 3, 4], "label": labels * 2})
+    assert data.y.tolist() == [*labels] * 2
+
+
 def test_a_word_that_makes_numbers_categories_is_pointed_out(tmp_path):
     with pytest.warns(UserWarning, match="line 5, column 'children': '3.' makes these numbers categories"):
         data = dataset(tmp_path, BASE | {"children": ["0", "1", "2", "3+"] * 150})

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelreg.core.data.samples import Array
-from kernelreg.files.reading.cells import is_missing, key, tidy
+from kernelreg.files.reading.cells import NO_NUMBER, is_missing, key, tidy
 from kernelreg.files.reading.table import Table
 
 # Zeros that a number does not need make it a code: 01 is not 1, and version 1.10 is not 1.1.
@@ -15,10 +15,13 @@ _PADDED = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
 
-def count_levels(table: Table, name: str) -> Counter[str]:
+def count_levels(table: Table, name: str, classes: bool = False) -> Counter[str]:
     """How often each value occurs, under its commonest spelling. Missing cells are not counted."""
     written = Counter(map(tidy, table.column(name)))
     present = {cell for cell in written if not is_missing(cell)}
+    # What marks gaps among the file's numbers does so here, but None may be a class, and - the opposite of +.
+    doubtful = {cell for cell in present if cell.casefold() in NO_NUMBER and not (classes and cell.isalpha())}
+    present -= {cell for cell in doubtful if "+" not in present and _marks_gaps(table, cell)}
     present |= {*table.reading.not_missing, *_lookalikes(present)}
     spelled: dict[tuple[str, str], str] = {}
     counts: Counter[str] = Counter()
@@ -26,6 +29,11 @@ def count_levels(table: Table, name: str) -> Counter[str]:
         if cell in present:
             counts[spelled.setdefault((key(cell), cell if _PADDED.fullmatch(cell) else ""), cell)] += times
     return counts
+
+
+def _marks_gaps(table: Table, word: str) -> bool:
+    holding = (table.parse(name) for name in table.names if word in map(str.strip, table.column(name)))
+    return any(not len(words) and np.isfinite(values).any() for values, words in holding)
 
 
 def _lookalikes(others: set[str]) -> list[str]:

@@ -71,7 +71,7 @@ def read_target(table: Table, target: str, task: str) -> tuple[list[str], Array 
 
 def _classes(table: Table, target: str) -> tuple[list[str], Array]:
     """The labels as the file spells them, and their values in the model: whole numbers or else text."""
-    labels = list(count_levels(table, target))
+    labels = list(count_levels(table, target, classes=True))
     if sum(number(label) is not None and not _is_gap(label) for label in labels) > 1:
         labels = [label for label in labels if not _is_gap(label) or label in table.reading.not_missing]
     if len(labels) < 2:
@@ -108,8 +108,8 @@ def true_labels(table: Table, target: str, labels: list[str]) -> Array:
     """Each row's label as in `labels`. A missing one is "", and any other is left as it is."""
     cells = table.column(target)
     found = positions(cells, labels)
-    spelled, numbered = objects(labels)[found], all(number(label) is not None for label in labels)
+    spelled = objects(labels)[found]
     for row in np.flatnonzero(found < 0):
         cell = cells[row].strip()
-        spelled[row] = "" if is_missing(cell) or (numbered and _is_gap(cell)) else cell
+        spelled[row] = "" if is_missing(cell) or _is_gap(cell) else cell
     return spelled
