@@ -37,10 +37,8 @@ class Periodic(Radial):
     def prepare(self, X: Any) -> Any:
         """Each number as a point on a circle of diameter 1 through the origin, so that zeros stay zeros."""
         turns = map_entries(lambda x: np.fmod(x, self.period) * (np.pi / self.period), X)
-        across, along = (
-            map_entries(lambda t: np.sin(t) ** 2, turns),
-            map_entries(lambda t: np.sin(2 * t) / 2, turns),
-        )
+        across = map_entries(lambda t: np.sin(t) ** 2, turns)
+        along = map_entries(lambda t: np.sin(2 * t) / 2, turns)
         return side_by_side([across, along])
 
     def profile(self, r2: Any) -> Any:

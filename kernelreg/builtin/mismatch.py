@@ -77,9 +77,8 @@ class Mismatch(Counting):
             raise InputError(f"{self!r} needs {each * len(kmers):,} patterns on this data. Lower k or m.")
         letters = scrambled(np.arange(size))[:, None] * place_factors(self.k)
         own = letters[kmers, np.arange(self.k)]
-        others = [
-            letters[(kmers[:, [p]] + np.arange(1, size)) % size, p] for p in range(self.k * (not blanks))
-        ]
+        substituted = () if blanks else range(self.k)
+        others = [letters[(kmers[:, [p]] + np.arange(1, size)) % size, p] for p in substituted]
         codes, factors, unchanged = [], [], own.sum(axis=1, keepdims=True)
         for places in chain(*(combinations(range(self.k), j) for j, weight in weights.items() if weight)):
             changed = unchanged - own[:, places].sum(axis=1, keepdims=True)

@@ -57,9 +57,8 @@ class Matern(Radial):
         return 2 / math.gamma(self.nu) * (s / 2) ** self.nu * kv(self.nu, s)
 
     def draw_frequencies(self, rng: Any, width: int, number: int) -> Any:
-        return np.sqrt(2 * self.gamma * self.nu / rng.gamma(self.nu, size=number)) * rng.normal(
-            size=(width, number)
-        )
+        gammas = self.gamma * self.nu / rng.gamma(self.nu, size=number)
+        return np.sqrt(2 * gammas) * rng.standard_normal((width, number))
 
 
 class RationalQuadratic(Radial):

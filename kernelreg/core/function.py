@@ -27,22 +27,37 @@ class FunctionKernel(Kernel):
     mapper: Function | None
     preparer: Function | None
 
-    def __init__(self, **fields: Any) -> None:
-        vars(self).update(fields)
+    def __init__(
+        self,
+        func: Function,
+        name: str | None,
+        domain: Domain,
+        *,
+        batched: bool = False,
+        mapper: Function | None = None,
+        preparer: Function | None = None,
+        approximate_map: bool = False,
+    ) -> None:
+        if not callable(func):
+            raise InputError(f"kernelreg.kernel takes a function, not {func!r}. Give options by keyword.")
+        name = name or _name(func)
+        vars(self).update(name=name, domain=domain, declarations=_declarations(func, name))
+        vars(self).update(func=func, batched=batched, mapper=mapper, preparer=preparer)
+        vars(self).update(approximate_map=approximate_map)
+        super().__init__()
 
     @property
-    def arguments(self) -> dict[str, Any]:
-        """The keywords that `func` is called with."""
-        return {name: self._given.get(name, p.default) for name, p in self.declarations.items()}
+    def scalar_form(self) -> partial[Any]:
+        return self._bound(self.func)
 
-    def _bound(self, func: Function) -> Function:
+    def _bound(self, func: Function) -> partial[Any]:
         """`func` with the parameters that it names filled in."""
-        arguments = self.arguments
+        arguments = self._own_values
         if arguments and func is not self.func:
             named = _signature(func)
             if not any(p.kind is p.VAR_KEYWORD for p in named):
                 arguments = {p.name: arguments[p.name] for p in named[1:] if p.name in arguments}
-        return partial(func, **arguments) if arguments else func
+        return partial(func, **arguments)
 
     def __call__(self, x: Any, y: Any) -> Any:
         if self.batched:
@@ -56,10 +71,9 @@ class FunctionKernel(Kernel):
         return objects(map(self._bound(self.preparer), each(X))) if self.preparer else X
 
     def block(self, A: Prepared, B: Prepared) -> Array:
-        func, shape = self._bound(self.func), (count(A), count(B))
         if not self.batched:
-            columns = list(each(B))
-            return np.array([[func(a, b) for b in columns] for a in each(A)], np.float64).reshape(shape)
+            return super().block(A, B)
+        func, shape = self._bound(self.func), (count(A), count(B))
         values = dense(func(*(list(X) if X.dtype == object else X for X in (A, B))))
         if values.shape != shape:
             hint = " For a function of two samples, use kernelreg.kernel(f)." * (values.size == 1)
@@ -72,9 +86,6 @@ class FunctionKernel(Kernel):
     @property
     def vectorised(self) -> bool:
         return self.batched
-
-    def _scalar(self) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
-        return getattr(self.func, "py_func", self.func), (), self.arguments  # it may be jitted already
 
     @property
     def has_features(self) -> bool:
@@ -174,18 +185,14 @@ def kernel(  # type: ignore[misc]
     """
 
     def build(func: Function) -> Kernel:
-        if not callable(func):
-            raise InputError(f"kernelreg.kernel takes a function, not {func!r}. Give options by keyword.")
-        label = name or _name(func)
         return FunctionKernel(
-            name=label,
-            domain=as_domain(domain, dim),
-            declarations=_declarations(func, label),
-            approximate_map=approximate_map,
-            func=func,
+            func,
+            name,
+            as_domain(domain, dim),
             batched=block,
             mapper=feature_map,
             preparer=prepare,
+            approximate_map=approximate_map,
         )
 
     return build if func is None else build(func)
@@ -205,4 +212,4 @@ def from_feature_map(
             raise InputError(f"{func!r} has no feature map.")
         # An embedding is its map already, and may know more of it than a fitted vocabulary shows.
         return func if isinstance(func, Embedding) else FromFeatureMap(func)
-    return MappedKernel(**vars(kernel(func, name=name, domain=domain, dim=dim, feature_map=func)))
+    return MappedKernel(func, name, as_domain(domain, dim), mapper=func)

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class Kernel(Parametrised):
     """An immutable k(x, y). A subclass defines `__call__`, `block` or both.
 
     Annotated class attributes are its parameters. Its life is `fit`, validation, `prepare`, `block`.
+    Without a `block`, `__call__` is given the rows that `prepare` returns.
     """
 
     aliases: tuple[str, ...] = ()
@@ -47,6 +49,9 @@ class Kernel(Parametrised):
         if isinstance(own.get("domain"), str) or "dim" in own:
             cls.domain = as_domain(cls.domain, own.get("dim"))
         cls.aliases = own.get("aliases", ())
+        if "draw_frequencies" not in own and own.keys() & {"profile", "prepare", "block", "__call__"}:
+            # An inherited draw belongs to another formula, and nothing would check it.
+            cls.draw_frequencies = Kernel.draw_frequencies  # type: ignore[method-assign]
         super().__init_subclass__()
 
     @classmethod
@@ -58,11 +63,9 @@ class Kernel(Parametrised):
     def __call__(self, x: Any, y: Any) -> float:
         if type(self).block is Kernel.block:
             raise KernelregError(f"{type(self).__name__} must define __call__(x, y) or block(A, B).")
-        A, B = (
-            self.prepare(s[None] if isinstance(self.domain, Vectors) else objects([s]))
-            for s in self._pair(x, y)
-        )
-        return float(self.block(A, B)[0, 0])
+        x, y = self._pair(x, y)
+        X, Y = (x[None], y[None]) if isinstance(self.domain, Vectors) else (objects([x]), objects([y]))
+        return float(self.block(self.prepare(X), self.prepare(Y))[0, 0])
 
     def _pair(self, x: Any, y: Any) -> tuple[Any, Any]:
         try:
@@ -92,8 +95,8 @@ class Kernel(Parametrised):
 
     def block(self, A: Prepared, B: Prepared) -> Array:
         """The float64 kernel values between prepared rows."""
-        columns = list(each(B))
-        values = [[self(a, b) for b in columns] for a in each(A)]
+        scalar, columns = self.scalar_form, list(each(B))
+        values = [[scalar(a, b) for b in columns] for a in each(A)]
         return np.array(values, dtype=np.float64).reshape(count(A), len(columns))
 
     def diagonal(self, A: Prepared) -> Array:
@@ -120,9 +123,10 @@ class Kernel(Parametrised):
         """How values are computed, in words."""
         return "vectorised blocks" if self.vectorised else "Python, a pair at a time"
 
-    def _scalar(self) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
-        """func, leading and keywords, such that func(*leading, a, b, **keywords) is k on prepared rows."""
-        return type(self).__call__, (self,), {}
+    @property
+    def scalar_form(self) -> partial[Any]:
+        """For a kernel without blocks of its own, the function of two prepared rows that it runs."""
+        return partial(type(self).__call__, self)
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         """The matrix of k(x, y) over the samples of X and Y (by default, X)."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, Self, get_origin
 
@@ -48,8 +49,16 @@ class Parametrised:
     def __init__(self, /, **params: Any) -> None:
         self._assign(params)
 
+    def __post_init__(self) -> None:
+        """A frozen dataclass sets its fields itself, and then calls this."""
+        fields = {name: getattr(self, name) for name in self._own}
+        self._assign({name: value for name, value in fields.items() if value is not self._own[name].default})
+
     def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(f"A kernel is immutable: with_params({name}=...) returns a changed copy.")
+        raise AttributeError(
+            f"A kernel is immutable: with_params({name}=...) returns a changed copy. A subclass needs no "
+            f"__init__: it declares `{name}: float = 1.0`, and its fit returns with_state(...)."
+        )
 
     @property
     def params(self) -> dict[str, Any]:
@@ -83,8 +92,7 @@ class Parametrised:
     @property
     def arrays(self) -> dict[str, Array]:
         """All that the spec leaves out: array parameters and fitted state."""
-        own = {name: self._given.get(name, p.default) for name, p in self._own.items()}
-        params = {name: value for name, value in own.items() if isinstance(value, np.ndarray)}
+        params = {name: value for name, value in self._own_values.items() if isinstance(value, np.ndarray)}
         return prefixed("param", params) | prefixed("state", self.state)
 
     def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
@@ -99,6 +107,11 @@ class Parametrised:
         """The declarations, without those of any parts."""
         return self.declarations
 
+    @property
+    def _own_values(self) -> dict[str, Any]:
+        """What its own parameters stand at, with the default for any that is still to be fitted."""
+        return {name: self._given.get(name, parameter.default) for name, parameter in self._own.items()}
+
     def _assign(self, params: Mapping[str, Any]) -> None:
         given = dict(self._given)
         for name, value in params.items():
@@ -111,9 +124,9 @@ class Parametrised:
             else:
                 given[name] = self._own[name].check(value, f"{name} of {self.name}")
         vars(self)["_given"] = given
-        for name, parameter in self._own.items():
-            if not self._reserves(name):
-                vars(self)[name] = given.get(name, parameter.default)
+        vars(self).update(
+            {name: value for name, value in self._own_values.items() if not self._reserves(name)}
+        )
 
     def _copy(self, **changes: Any) -> Self:
         copy = object.__new__(type(self))
@@ -122,8 +135,8 @@ class Parametrised:
 
     def __getstate__(self) -> dict[str, Any]:
         # What a cached_property worked out is left behind: it may not hold for a changed copy.
-        cls = type(self)
-        return {name: v for name, v in vars(self).items() if not hasattr(getattr(cls, name, 0), "attrname")}
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -31,7 +31,7 @@ class Entry(NamedTuple):
         return name in names_of(self.kernel) or name == self.plugin.qualified(self.kernel)
 
 
-def get_kernel(spec: str | Kernel, /, **params: Any) -> Kernel:
+def get_kernel(spec: str | Kernel | type[Kernel], /, **params: Any) -> Kernel:
     """The kernel that a name or an expression such as "rbf(gamma=0.5) + 0.3*linear" stands for."""
     if not isinstance(spec, str):
         kernel = as_kernel(spec)

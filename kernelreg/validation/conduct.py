@@ -11,6 +11,7 @@ import numpy as np
 from kernelreg.core.data.domains import Undeclared
 from kernelreg.core.data.samples import Array, Samples, count, dense, each, is_sparse, objects
 from kernelreg.core.errors import InputError
+from kernelreg.core.function import FunctionKernel
 from kernelreg.core.kernel import Kernel
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict, plain
@@ -120,5 +121,5 @@ def _forms(trial: Trial, X: Samples, K: Array, every_pair: bool) -> Iterator[tup
 
 
 def _has_two_forms(kernel: Kernel) -> bool:
-    own_call = type(kernel).__call__ is not Kernel.__call__ and not hasattr(kernel, "batched")
+    own_call = type(kernel).__call__ is not Kernel.__call__ and not isinstance(kernel, FunctionKernel)
     return own_call and kernel.vectorised and not isinstance(kernel.domain, Undeclared)

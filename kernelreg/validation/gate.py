@@ -13,14 +13,14 @@ from kernelreg.core.data.domains import Undeclared, Vectors
 from kernelreg.core.data.samples import Array, Prepared, Samples
 from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.surroundings import surroundings
 from kernelreg.validation import data
-from kernelreg.validation.fingerprint import surroundings, values_at
+from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.probes.space import Space
-from kernelreg.validation.report import Report
+from kernelreg.validation.report import SPECTRAL, Report
 from kernelreg.validation.search import Budget, Search
 from kernelreg.validation.trial import Trial
-from kernelreg.validation.witness import SPECTRAL
 
 # About 10 ms for a typical kernel of either kind.
 BUDGET = Budget(scalar=6_000, block=85_000, embedding=5_000)
@@ -96,7 +96,7 @@ def _judge_on_domain(kernel: Kernel, like: Samples) -> Report:
     before = surroundings(subject)
     values = values_at(subject, space.fixed())
     # What the kernel itself changes, such as a count of calls, is not a setting.
-    settings = frozenset(before.items() & surroundings(subject).items())
+    settings = before & surroundings(subject)
     slot = _passes((repr(subject.domain), space.key, values.tobytes(), settings))
     if not slot:
         report = _search(subject, like)

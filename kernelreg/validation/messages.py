@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from kernelreg.core.combining.fusion import measure_of
 from kernelreg.core.data.domains import RowNumbers, Series, Undeclared
 from kernelreg.core.data.samples import Array, count, each
+from kernelreg.core.embedding import Embedding
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
-from kernelreg.validation.report import Report, Verdict, plain
+from kernelreg.validation.report import SPECTRAL, Report, Verdict, plain
 
 # What is wrong, and what to do about it.
 WORDS = {
@@ -78,7 +80,7 @@ def _evidence(fault: Fault, names: list[str]) -> str:
     if K is None:
         subject = "the map" if fault.verdict == Verdict.FEATURE_MAP_MISMATCH else "it"
         return f"{subject} fails. {fault.detail}"
-    if fault.verdict in (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD):
+    if fault.verdict in SPECTRAL:
         eigenvalue = f"eigenvalue {np.linalg.eigvalsh(K)[0]:.2g}"
         if count(K) > MOST_ROWS:
             return f"its Gram matrix has {eigenvalue}, with entries up to {np.abs(K).max():.3g}."
@@ -107,19 +109,21 @@ def _digits(relative_size: float) -> int:
 
 def _advice(kernel: Kernel, fault: Fault) -> str:
     verdict, domain = fault.verdict, kernel.domain
-    spectral = verdict in (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD)
+    spectral = verdict in SPECTRAL
+    fails = verdict in (Verdict.RAISES, Verdict.WRONG_TYPE)
     if verdict == Verdict.NON_FINITE and fault.detail:
         return "Scale the data, or choose parameters that keep the kernel within the range of floats."
     if isinstance(domain, RowNumbers):
-        return (
-            "Check how the matrix was made." + " Setting negative eigenvalues to zero repairs it." * spectral
-        )
-    if isinstance(domain, Undeclared) and verdict in (Verdict.RAISES, Verdict.WRONG_TYPE):
+        repair = " Setting negative eigenvalues to zero repairs it." if spectral else ""
+        return f"Check how the matrix was made.{repair}"
+    if isinstance(domain, Undeclared) and fails:
         return (
             "A bare callable f(X, Y) must give a matrix for any two sets of rows. "
             "Wrap a function of two samples in kernelreg.kernel(f)."
         )
     advice = WORDS[verdict][1].format(repr(kernel))
+    if fails and measure_of(kernel) and not isinstance(kernel, Embedding):
+        advice += " A profile takes and gives an array: use np.exp, not math.exp, and np.where, not `if`."
     if spectral and isinstance(domain, Series):
         advice += " For time warping, global_alignment is a valid kernel."
     return advice

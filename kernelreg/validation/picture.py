@@ -8,10 +8,9 @@ from kernelreg.core.kernel import Kernel
 from kernelreg.validation.conduct import copied
 from kernelreg.validation.data import spread_rows
 from kernelreg.validation.probes import space_for
-from kernelreg.validation.report import Report
+from kernelreg.validation.report import SPECTRAL, Report
 from kernelreg.validation.thorough import LONGEST_MAP, fitted_for_probes
 from kernelreg.validation.trial import Trial, attempt
-from kernelreg.validation.witness import SPECTRAL
 
 SAMPLES = 40
 

@@ -29,6 +29,10 @@ class Verdict(StrEnum):
     __repr__ = str.__repr__
 
 
+# The verdicts that rest on a negative eigenvalue.
+SPECTRAL = (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD)
+
+
 @dataclass(frozen=True, eq=False)
 class Report:
     """The verdict on one kernel. `str(report)` explains it.

@@ -49,11 +49,9 @@ def _judge(kernel: Kernel, X: Any, seed: int) -> Report:
     if exact is not kernel and not (report := _search(exact, X, seed, widths, FULL).report()).ok:
         return report
     report = _search(kernel, X, seed, widths, FULL).report()
-    return (
-        report
-        if kernel.given or kernel.parts
-        else replace(report, failing_parameters=(*_sweep(kernel, X, seed),))
-    )
+    if kernel.given or kernel.parts:
+        return report
+    return replace(report, failing_parameters=tuple(_sweep(kernel, X, seed)))
 
 
 def fitted_for_probes(

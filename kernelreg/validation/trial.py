@@ -51,6 +51,8 @@ class Trial:
 
     def gram(self, X: Samples, Y: Samples | None = None) -> Array:
         rows = self.kernel.prepare(X)
+        if isinstance(rows, list | tuple):
+            raise InputError("prepare must give an array, not a list: np.fromiter(items, object) makes one.")
         return self.block(rows, rows if Y is None else self.kernel.prepare(Y))
 
     def half_gram(self, X: Samples) -> Array:

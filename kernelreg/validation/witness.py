@@ -7,10 +7,9 @@ from kernelreg.validation import conduct, spectrum
 from kernelreg.validation.checks import examine
 from kernelreg.validation.fault import Fault
 from kernelreg.validation.probes.space import Probe
-from kernelreg.validation.report import Verdict
+from kernelreg.validation.report import SPECTRAL, Verdict
 from kernelreg.validation.trial import Trial
 
-SPECTRAL = (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD)
 SHRINKABLE = (*SPECTRAL, Verdict.ASYMMETRIC, Verdict.NON_FINITE, Verdict.RAISES, Verdict.FEATURE_MAP_MISMATCH)
 # A fault of this size shows in three digits. A witness may weaken to it, or to a quarter of what it was.
 PLAIN = 1e-3
@@ -29,9 +28,8 @@ def shrink(trial: Trial, fault: Fault) -> Fault:
                 break
             again = examine(trial, Probe(X))
             if again and again.verdict == fault.verdict and again.size >= least and _alike(again, fault):
-                fault = _fewest(
-                    replace(again, detail=fault.detail if again.gram is not None else again.detail), least
-                )
+                detail = again.detail if again.gram is None else fault.detail
+                fault = _fewest(replace(again, detail=detail), least)
                 candidates = trial.space.simpler(fault.samples)
     return _confirmed(trial, fault)
 

@@ -1,6 +1,7 @@
 """The contract of Kernel, and of kernels made of functions."""
 
 import pickle
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -91,6 +92,31 @@ def test_a_function_gives_every_form():
         assert_allclose(k.gram(rows), 3 * X @ X.T)
         assert_allclose(k.diag(rows), 3 * (X**2).sum(axis=1))
         assert_allclose(k.features(rows), 3**0.5 * X)
+
+
+def test_a_function_has_its_parameters_as_attributes():
+    assert (scaled_dot.scale, scaled_dot.with_params(scale=3).scale) == (2, 3)
+
+
+def test_a_frozen_dataclass_keeps_its_fields_as_parameters():
+    @dataclass(frozen=True)
+    class Bell(Radial):
+        gamma: float = 1.0
+        height: float = 1.0
+
+        def profile(self, r2):
+            return self.height * np.exp(-self.gamma * r2)
+
+    assert Bell(3, 2).with_params(gamma=5).params == {"gamma": 5, "height": 2}
+
+
+def test_another_formula_does_not_inherit_random_frequencies():
+    class Changed(type(kernelreg.get_kernel("rbf"))):
+        def profile(self, r2):
+            return 1 / (1 + r2)
+
+    with pytest.raises(InputError, match="shift-invariant"):
+        kernelreg.fourier(Changed()).fit(X)
 
 
 def test_a_function_may_name_its_parameters_freely():

@@ -134,3 +134,19 @@ def test_a_fit_gives_the_model_of_the_built_in_kernel():
         kernelreg.SVC(kernel=k).fit(X, y).decision_function(X) for k in (plain, "rbf(gamma=0.3)")
     )
     assert_allclose(ours, built_in, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    "func",
+    [
+        lambda x, y: 1.0 * ((float(x[0]) > 0) + (float(y[0]) > 0)),  # on arrays, True + True is True
+        lambda x, y: 1.0 * ((x[0] > 0) + (y[0] > 0)) if x[1] >= 0 else 0.0,  # in numba, it is 2
+        lambda x, y: float(int(3 * x[0] * y[0]) ** 41),  # numba's integers overflow
+    ],
+)
+def test_a_difference_on_a_rare_row_is_noticed(func):
+    rows = np.zeros((100, 2))
+    rows[1, 0], rows[2, 1] = 1, 9
+    account, values = quick(kernelreg.kernel(func), rows)
+    assert "checked against Python" in account
+    assert_allclose(values, by_definition(func, rows))

@@ -1,5 +1,6 @@
 """The gate: nothing valid is refused, nothing stale is served, and faults in the data are named."""
 
+import sys
 import types
 
 import numpy as np
@@ -12,8 +13,9 @@ import kernelreg
 from kernelreg import SVC, InvalidKernelError, Radial, get_kernel, kernel, positive
 from kernelreg.core.data.domains import RowNumbers, Undeclared
 from kernelreg.validation import data, gate
-from kernelreg.validation.fingerprint import fingerprint
+from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.gate import Admitted
+from kernelreg.validation.probes import space_for
 from tests.validation.cases import gauss, r
 
 rng = np.random.default_rng(0)
@@ -213,6 +215,10 @@ def test_a_fitted_parameter_that_does_more_than_rescale_is_judged_at_its_value()
     assert refusal(Stable(), [[1.5]]).verdict == "not_psd"
 
 
+def fingerprint(k, like):
+    return values_at(k, space_for(k.domain, like).fixed())
+
+
 # Each changes the kernel only between near twins, where the fingerprint does not look.
 SETTINGS_READ_BY = {
     "global": ("GAP = 0\ndef k(x, y): return f(x, y, GAP)", "GAP = 1"),
@@ -224,16 +230,41 @@ SETTINGS_READ_BY = {
     "class": ("class C: gap = 0\ndef k(x, y): return f(x, y, C.gap)", "C.gap = 1"),
     "module": ("config.gap = 0\ndef k(x, y): return f(x, y, config.gap)", "config.gap = 1"),
     "instance": ("class C:\n def __call__(s, x, y): return f(x, y, s.gap)\nk = C(); k.gap = 0", "k.gap = 1"),
+    "beside a lock": (
+        "import threading\nclass C: pass\nc = C(); c.lock, c.gap = threading.Lock(), 0\n"
+        "def k(x, y): return f(x, y, c.gap)",
+        "c.gap = 1",
+    ),
+    "beside a counter": (
+        "D = {'calls': 0, 'gap': 0}\ndef k(x, y):\n D['calls'] += 1\n return f(x, y, D['gap'])",
+        "D['gap'] = 1",
+    ),
+    "instance that counts": (
+        "class C:\n calls = gap = 0\n def k(s, x, y):\n  s.calls += 1\n  return f(x, y, s.gap)\n"
+        "c = C(); k = c.k",
+        "c.gap = 1",
+    ),
+    "cached helper": (
+        "import functools\nG = 0\ngap = functools.cache(lambda: G)\ndef k(x, y): return f(x, y, gap())",
+        "G = 1; gap.cache_clear()",
+    ),
+    "submodule": (
+        "config.sub = type(config)('config.sub'); config.sub.gap = 0\n"
+        "def k(x, y): return f(x, y, config.sub.gap)",
+        "config.sub.gap = 1",
+    ),
+    "import": ("config.gap = 0\ndef k(x, y):\n import config\n return f(x, y, config.gap)", "config.gap = 1"),
 }
 
 
 @pytest.mark.parametrize("kind", SETTINGS_READ_BY)
-def test_the_memo_serves_no_stale_pass(kind):
+def test_the_memo_serves_no_stale_pass(kind, monkeypatch):
     def f(x, y, gap):
         return gauss(x, y) + gap * (0 < r(x, y) < 1e-6)
 
     definition, change = SETTINGS_READ_BY[kind]
     scope = {"__name__": "notebook", "f": f, "np": np, "config": types.ModuleType("config")}
+    monkeypatch.setitem(sys.modules, "config", scope["config"])
     exec(definition, scope)
     k = kernel(scope["k"])
     before = fingerprint(k, NORMAL)
@@ -276,3 +307,19 @@ def test_a_fingerprint_follows_the_kernel_and_not_the_data():
 def test_no_samples_is_an_input_error():
     with pytest.raises(kernelreg.InputError, match="no samples"):
         Admitted(get_kernel("linear"), np.empty((0, 2)))
+
+
+def test_common_slips_in_a_subclass_are_explained():
+    class Branching(Radial):
+        def profile(self, r2):
+            return 1.0 if r2 == 0 else 0.0
+
+    class Listing(kernelreg.Kernel):
+        def prepare(self, X):
+            return list(X)
+
+        def __call__(self, x, y):
+            return x @ y
+
+    assert "np.where" in str(refusal(Branching(), NORMAL))
+    assert "prepare must give an array" in str(refusal(Listing(), NORMAL))

@@ -29,12 +29,12 @@ class Pointwise(Combined):
             return self.parts[0].prepare(X)
         return Bundle(*(part.prepare(X) for part in self.parts))
 
-    def _share(self, A: Prepared) -> bool:
+    def _is_shared(self, A: Prepared) -> bool:
         """Whether these prepared rows serve every part."""
         return len(self.parts) == 1 or not isinstance(A, Bundle)
 
     def _rows(self, A: Prepared) -> Sequence[Prepared]:
-        return [A] * len(self.parts) if self._share(A) else tuple(A.parts)
+        return [A] * len(self.parts) if self._is_shared(A) else tuple(A.parts)
 
     def block(self, A: Prepared, B: Prepared) -> Array:
         rows = zip(self.parts, self._rows(A), self._rows(B), strict=True)
@@ -47,7 +47,7 @@ class Pointwise(Combined):
     def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
         rows = zip(self.parts, self._rows(sample), strict=True)
         quick = self._with_parts(part.for_pairs(pairs, a) for part, a in rows)
-        return fused(quick, quick.combine) if self._share(sample) else quick
+        return fused(quick, quick.combine) if self._is_shared(sample) else quick
 
 
 def _takes_samples(kernel: Kernel) -> bool:
@@ -215,9 +215,9 @@ def _flat(kind: type[Combined], operands: Iterable[Kernel]) -> Kernel:
 def add(kernel: Kernel, other: Kernel | float) -> Kernel:
     if isinstance(other, Kernel):
         return _flat(Sum, (kernel, other))
-    return (
-        kernel if isinstance(other, int) and other == 0 else Shifted(kernel, offset=other)
-    )  # sum() starts at 0
+    if isinstance(other, int) and other == 0:  # sum() starts there
+        return kernel
+    return Shifted(kernel, offset=other)
 
 
 def multiply(kernel: Kernel, other: Kernel | float) -> Kernel:

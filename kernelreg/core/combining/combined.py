@@ -126,9 +126,7 @@ class Combined(Kernel):
 
     @property
     def params(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._own} | self._nested(
-            [p.params for p in self.parts]
-        )
+        return self._own_values | self._nested([part.params for part in self.parts])
 
     @property
     def given(self) -> dict[str, Any]:
@@ -195,12 +193,11 @@ class Combined(Kernel):
     # Identity
 
     def _operand(self, part: Kernel) -> str:
-        return (
-            f"({part!r})" if isinstance(part, Combined) and part.precedence <= self.precedence else repr(part)
-        )
+        looser = isinstance(part, Combined) and part.precedence <= self.precedence
+        return f"({part!r})" if looser else repr(part)
 
     def __repr__(self) -> str:
-        own = (f"{name}={literal(getattr(self, name))}" for name in self._own)
+        own = (f"{name}={literal(value)}" for name, value in self._own_values.items())
         return f"{self.name}({', '.join([*map(repr, self.parts), *own])})"
 
     @property

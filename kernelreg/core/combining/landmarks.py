@@ -81,11 +81,12 @@ class Landmarked(Learnt):
             raise InputError(f"{self!r} needs at least one sample to learn from.")
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-        return self._copy(_landmarks=own_copy(X[rows])).with_state(width=X.shape[-1] * (X.ndim - 1)), rows
+        width = X.shape[1] if X.ndim == 2 else 0
+        return self._copy(_landmarks=own_copy(X[rows])).with_state(width=width), rows
 
     @cached_property
     def _rows(self) -> Prepared:
-        self._learnt("width")
+        self._learnt("width")  # or say that it is not fitted
         return self.inner.prepare(self._landmarks)
 
     def _landmark_gram(self) -> Array:

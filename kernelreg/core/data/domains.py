@@ -69,6 +69,7 @@ class Domain:
 
 # From the widest to the narrowest: each lies inside those before it.
 VECTOR_KINDS = ("real", "nonnegative", "unit_interval", "binary")
+REAL, NONNEGATIVE, UNIT_INTERVAL, BINARY = range(len(VECTOR_KINDS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +112,9 @@ class Vectors(Domain):
             return X
         values, levels = _stored(X), np.array([VECTOR_KINDS.index(kind) for kind in self.kinds(width)])
         level = levels[X.indices] if is_sparse(X) else levels
-        outside = (level >= 1) & (values < 0) | (level >= 2) & (values > 1)
-        if levels.max() == 3:
-            outside |= (level == 3) & (values != 0) & (values != 1)
+        outside = (level >= NONNEGATIVE) & (values < 0) | (level >= UNIT_INTERVAL) & (values > 1)
+        if levels.max() == BINARY:
+            outside |= (level == BINARY) & (values != 0) & (values != 1)
         if outside.any():
             row, column, value = _first(X, outside)
             kind = VECTOR_KINDS[levels[column]]

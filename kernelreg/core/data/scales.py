@@ -15,7 +15,7 @@ def inverse_variance(X: Samples, weights: Array | None = None) -> float:
     """1 / (columns × variance of all entries), scikit-learn's gamma="scale", with weighted rows."""
     n, width = X.shape
     share = np.full(n, 1 / n) if weights is None else weights / weights.sum()
-    mean = share @ (X @ np.ones(width)) / width if not is_sparse(X) else share @ X.sum(axis=1) / width
+    mean = share @ (X.sum(axis=1) if is_sparse(X) else X @ np.ones(width)) / width
     if is_sparse(X):
         stored = np.diff(X.indptr)
         spread = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (width - stored) * mean**2

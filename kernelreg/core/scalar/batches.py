@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from kernelreg.core.data.geometry import dots, manhattan_distances, squared_distances
 from kernelreg.core.scalar.rebinding import rebound
 
 # What a vector is known to be, by the operation that made it. The last three sum to a measure.
@@ -24,7 +25,7 @@ FORMS: dict[tuple[Any, ...], str] = {
     **{(np.square, gap): "square" for gap in ("x-y", "y-x", "absolute")},
     **{(np.multiply, gap, gap): "square" for gap in ("x-y", "y-x")},
 }
-MEASURES = ("product", "absolute", "square")
+MEASURES = {"product": dots, "absolute": manhattan_distances, "square": squared_distances}
 
 
 class Batch(NDArrayOperatorsMixin):
@@ -102,6 +103,8 @@ def _elementwise(func: Any, *inputs: Any) -> Batch:
     shapes = {x.shape if isinstance(x, Vector) else np.shape(x) for x in inputs if not isinstance(x, Number)}
     shapes.discard(())
     if not shapes:
+        if func is np.add and np.result_type(*values) == np.bool_:
+            raise TypeError("True + True is 2 in Python, but True in numpy")
         return Number(func(*values))
     ((size,),) = shapes
     readers = [_reader(x) for x in inputs]

@@ -21,10 +21,10 @@ COMPARED_ROWS = 10
 
 def fastest_form(kernel: Kernel, pairs: int, sample: Prepared) -> Kernel:
     """The quickest form that gives Python's values on this sample. Its `runs_as` says which, and why."""
-    too_few = Interpreted(kernel, _reason="too few pairs to repay compiling")
+    too_few = Interpreted(kernel, reason="too few pairs to repay compiling")
     table = is_sparse(sample) or (isinstance(sample, np.ndarray) and sample.ndim == 2)
     if not table and not (isinstance(sample, np.ndarray) and all(map(_is_vector, sample[:COMPARED_ROWS]))):
-        return Interpreted(kernel, _reason="only kernels on vectors and series are compiled")
+        return Interpreted(kernel, reason="only kernels on vectors and series are compiled")
     # A model's support vectors decide this, so that it predicts one row in the same precision as many.
     if max(pairs, count(sample) ** 2) < WORTH_BATCHING or not count(sample):
         return too_few
@@ -32,7 +32,7 @@ def fastest_form(kernel: Kernel, pairs: int, sample: Prepared) -> Kernel:
     expected = kernel.block(rows, rows)
     for kind in (*PROFILES, Batched) if table else ():
         with suppress(Exception):  # the function does something that the stand-ins cannot
-            if _agrees(form := kind(kernel, _width=rows.shape[1]), rows, expected):
+            if _agrees(form := kind(kernel, width=rows.shape[1]), rows, expected):
                 return form
     # A kernel on series usually loops over them in Python, which makes each pair dear.
     if pairs * (1 if table else len(rows[0])) < WORTH_COMPILING:
@@ -45,11 +45,11 @@ def _through_numba(kernel: Kernel, rows: Prepared, expected: Array) -> Kernel:
 
     try:
         with compiler.quietly():
-            form = Compiled(kernel, _loop=compiler.pair_loop(*kernel._scalar()))
+            form = Compiled(kernel, loop=compiler.pair_loop(kernel.scalar_form))
             agrees = _agrees(form, rows, expected)
     except Exception as error:
-        return Interpreted(kernel, _reason=f"numba cannot compile it ({compiler.reason(error)})")
-    return form if agrees else Interpreted(kernel, _reason="compiled with numba, it gives other values")
+        return Interpreted(kernel, reason=f"numba cannot compile it ({compiler.reason(error)})")
+    return form if agrees else Interpreted(kernel, reason="compiled with numba, it gives other values")
 
 
 def _is_vector(x: Any) -> bool:

@@ -5,10 +5,11 @@ import re
 import threading
 import warnings
 from collections import namedtuple
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -16,23 +17,26 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.scalar.rebinding import is_helper, is_library, names_in, rebound
+from kernelreg.core.scalar.rebinding import is_helper, plain_function, rebound
+from kernelreg.core.surroundings import surroundings
 
 # numba checks no index unless asked, and by default holds the GIL.
 _njit = partial(numba.njit, nogil=True, boundscheck=True, error_model="numpy", no_cfunc_wrapper=True)
 _warnings_lock = threading.RLock()
 
 
-def pair_loop(func: Any, leading: tuple[Any, ...], keywords: Mapping[str, Any]) -> Callable[..., Array]:
-    """func(*leading, x, y, **keywords) over all pairs of rows. Other arguments need no new compiling."""
+def pair_loop(scalar: partial[Any]) -> Callable[..., Array]:
+    """scalar(x, y) over all pairs of rows. Other values of its bound arguments need no new compiling."""
+    func, leading = plain_function(scalar.func), scalar.args
     if not is_helper(func):
         raise TypeError("it is not a plain function")
-    call = inspect.signature(func, follow_wrapped=False).bind(*leading, None, None, **keywords)
+    call = inspect.signature(func, follow_wrapped=False).bind(*leading, None, None, **scalar.keywords)
     call.apply_defaults()
     if func.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         raise TypeError("it takes *args or **kwargs")
     values = tuple(map(_argument, call.arguments.values()))
-    return partial(_run, _loop(_Frozen(func)), values[: len(leading)], values[len(leading) + 2 :])
+    before, after = values[: len(leading)], values[len(leading) + 2 :]
+    return partial(_run, _loop(_Frozen(func, surroundings(func))), before, after)
 
 
 def _argument(value: Any) -> Any:
@@ -54,46 +58,18 @@ def _run(loop: Any, before: Any, after: Any, a: Array, a_starts: Array, b: Array
     return values
 
 
+@dataclass(frozen=True)
 class _Frozen:
     """A function, equal to another only if all that it reads is too: numba fixes those values for good."""
 
-    def __init__(self, func: FunctionType) -> None:
-        self.func, self.key = func, _snapshot(func, (), set())
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Frozen) and bool(self.key == other.key)
+    func: FunctionType = field(compare=False)
+    reads: Hashable
 
 
 def _defaults(func: FunctionType) -> tuple[Any, ...]:
     code = func.__code__
     keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
     return *(func.__defaults__ or ()), *map((func.__kwdefaults__ or {}).get, keywords)
-
-
-def _snapshot(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
-    if is_helper(value):
-        if value in seen:
-            return value.__code__
-        seen.add(value)
-        names = names_in(value.__code__)
-        read = (
-            [value.__globals__.get(name) for name in names],
-            [c.cell_contents for c in value.__closure__ or ()],
-        )
-        return value.__code__, _snapshot((*read[0], *read[1], *_defaults(value)), names, seen)
-    if isinstance(value, ModuleType) and not is_library(value.__name__):
-        if (value, names) in seen:
-            return value
-        seen.add((value, names))
-        return value, _snapshot(tuple(vars(value).get(name) for name in names), names, seen)
-    if isinstance(value, tuple):
-        return tuple(_snapshot(item, names, seen) for item in value)
-    if isinstance(value, np.ndarray):
-        return value.dtype.str, value.shape, value.tobytes()
-    return type(value), value if isinstance(value, Hashable) else id(value)
 
 
 def _jitted(value: Any) -> Any:

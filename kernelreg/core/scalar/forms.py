@@ -11,12 +11,15 @@ from kernelreg.core.combining.combined import Wrapper
 from kernelreg.core.data.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
-from kernelreg.core.scalar.batches import Number, Vector, batched
+from kernelreg.core.scalar.batches import MEASURES, Number, Vector, batched
+from kernelreg.core.scalar.rebinding import plain_function
 
 # Pairs at a time, so that a function's temporaries stay in the processor's cache.
 PAIRS_AT_ONCE = 2**14
 # The most numbers of sparse rows that are made dense at a time.
 DENSE_AT_ONCE = 2**21
+# A share of a block's largest value, far above what another order of summation changes.
+AGREEMENT = 1e-6
 CHECKED = "and checked against Python"
 
 
@@ -35,9 +38,16 @@ class Form(Wrapper):
     def block(self, A: Prepared, B: Prepared) -> Array:
         with suppress(Exception), np.errstate(all="ignore"):
             values = self.attempt(A, B)
-            if np.isfinite(values).all():
+            if self._extremes_agree(values, A, B):
                 return values
         return self.inner.block(A, B)  # Python has the last word on anything unusual
+
+    def _extremes_agree(self, values: Array, A: Prepared, B: Prepared) -> bool:
+        """A difference on rare rows, such as an integer's overflow, shows in the least or greatest value."""
+        pairs = [divmod(int(at), count(B)) for at in (values.argmin(), values.argmax())]
+        expected = np.array([self.inner.block(A[i : i + 1], B[j : j + 1])[0, 0] for i, j in pairs])
+        errors = np.abs(expected - [values[pair] for pair in pairs])
+        return bool(errors.max() <= AGREEMENT * np.abs(expected).max() < np.inf)
 
     def diagonal(self, A: Prepared) -> Array:
         return Kernel.diagonal(self, A)
@@ -53,7 +63,7 @@ class Interpreted(Form):
     """The kernel as it is, with the reason why."""
 
     vectorised = False
-    _reason: str
+    reason: str
     block = Wrapper.block
 
     def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
@@ -61,17 +71,17 @@ class Interpreted(Form):
 
     @property
     def runs_as(self) -> str:
-        return f"{self.inner.runs_as}: {self._reason}"
+        return f"{self.inner.runs_as}: {self.reason}"
 
 
 class Compiled(Form):
     """A loop over pairs, compiled by numba."""
 
     runs_as = f"compiled with numba, {CHECKED}"
-    _loop: Callable[..., Array]
+    loop: Callable[..., Array]
 
     def attempt(self, A: Prepared, B: Prepared) -> Array:
-        return _by_pieces(lambda a, b: self._loop(*_end_to_end(a), *_end_to_end(b)), A, B)
+        return _by_pieces(lambda a, b: self.loop(*_end_to_end(a), *_end_to_end(b)), A, B)
 
 
 class Batched(Form):
@@ -81,8 +91,8 @@ class Batched(Form):
 
     @cached_property
     def _call(self) -> Callable[[Vector, Vector], Any]:
-        func, leading, keywords = self.inner._scalar()
-        return partial(batched(func), *leading, **keywords)
+        scalar = self.inner.scalar_form
+        return partial(batched(plain_function(scalar.func)), *scalar.args, **scalar.keywords)
 
     def _values(self, x: Vector, y: Vector) -> Any:
         result = self._call(x, y)
@@ -95,7 +105,7 @@ class Batched(Form):
 
     def _piece(self, A: Prepared, B: Prepared) -> Any:
         def measure(form: str) -> Array:
-            return next(kind for kind in PROFILES if kind._form == form).measure(self, A, B)  # type: ignore[arg-type]
+            return MEASURES[form](A, B)
 
         a, b = dense(A).T.copy(), dense(B).T.copy()
         x = Vector(len(a), lambda c: a[c, :, None], "x", measure)
@@ -106,7 +116,7 @@ class Profiled(Batched, ProfileKernel):
     """A function that sees x and y only through one distance or dot product: the solver's fastest case."""
 
     _form: ClassVar[str]
-    _width: int
+    width: int
     attempt = block = ProfileKernel.block
     diagonal = ProfileKernel.diagonal
 
@@ -114,7 +124,7 @@ class Profiled(Batched, ProfileKernel):
         def refuse(column: int) -> None:
             raise TypeError("it reads single columns")
 
-        x, y = (Vector(self._width, refuse, name, {self._form: values}.__getitem__) for name in "xy")
+        x, y = (Vector(self.width, refuse, name, {self._form: values}.__getitem__) for name in "xy")
         return self._values(x, y)
 
 

@@ -1,16 +1,11 @@
 """Copies of a user's function in which the names that it reads mean something else."""
 
 import builtins
-import sys
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
-LIBRARIES = {"numpy", "scipy", "sklearn", "pandas", "numba", *sys.stdlib_module_names}
-
-
-def is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in LIBRARIES
+from kernelreg.core.surroundings import is_library, names_in
 
 
 def is_helper(value: Any) -> bool:
@@ -18,10 +13,9 @@ def is_helper(value: Any) -> bool:
     return isinstance(value, FunctionType) and not is_library(value.__module__)
 
 
-def names_in(code: CodeType) -> tuple[str, ...]:
-    """The globals and attributes that the code can read."""
-    inner = (name for const in code.co_consts if isinstance(const, CodeType) for name in names_in(const))
-    return *code.co_names, *inner
+def plain_function(func: Any) -> Any:
+    """The Python function inside one that the user has jitted already."""
+    return getattr(func, "py_func", func)
 
 
 def rebound(value: Any, translate: Callable[[Any], Any], copies: dict[Any, Any] | None = None) -> Any:

@@ -192,8 +192,9 @@ class VectorSpace(Space):
                 yield self.lattice(40, 1, factor * length, centred=True)
         if not self.stationary:
             for side, dimensions in ((128, 1), (10, 2), (5, 3), (3, 4), (2, 7)):
-                for factor in (0.2, 0.5, 1.2) * self.suits(dimensions):
-                    yield self.lattice(side, dimensions, factor * length, centred=True)
+                if self.suits(dimensions):
+                    for factor in (0.2, 0.5, 1.2):
+                        yield self.lattice(side, dimensions, factor * length, centred=True)
         if self.dimensions > 3:
             star = np.eye(self.dimensions)
             for factor in (0.1, 0.3, 0.6, 1.0, 1.5):

@@ -1,0 +1,62 @@
+"""The package's imports run downward only, as docs/design.md says."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import kernelreg
+
+ROOT = Path(kernelreg.__file__).parent
+# From the bottom up. Parts on one level do not import each other.
+LEVELS = [
+    ("core",),
+    ("toolkit",),
+    ("validation", "builtin"),
+    ("solver", "registry"),
+    ("api", "estimators"),
+    ("files", "testing", "scaffold"),
+    ("plots",),
+    ("workflow",),
+    ("cli",),
+    ("__main__",),
+]
+LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_bytes()
+    )
+    for path in ROOT.rglob("*.py")
+    if path != ROOT / "__init__.py"
+}
+# Where each top-level name comes from.
+PUBLIC = {
+    node.names[0].name: node.module or node.names[0].name
+    for node in ast.parse((ROOT / "__init__.pyi").read_bytes()).body
+}
+
+
+def imported(nodes):
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for name in (name.removeprefix("kernelreg.") for name in names if name.startswith("kernelreg.")):
+            yield name if name in MODULES else PUBLIC.get(name) or name.rpartition(".")[0]
+
+
+@pytest.mark.parametrize("part", LEVEL)
+def test_a_part_imports_only_from_below(part):
+    own = [tree for name, tree in MODULES.items() if name.partition(".")[0] == part]
+    used = {name.partition(".")[0] for tree in own for name in imported(ast.walk(tree))}
+    assert own
+    assert {other for other in used - {part} if LEVEL[other] >= LEVEL[part]} == set()
+
+
+def test_every_part_has_a_level_and_no_modules_load_in_a_circle():
+    assert {name.partition(".")[0] for name in MODULES} == set(LEVEL)
+    TopologicalSorter({name: set(imported(tree.body)) for name, tree in MODULES.items()}).prepare()
