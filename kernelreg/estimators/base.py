@@ -26,6 +26,7 @@ from kernelreg.estimators.kernel_choice import (
     is_precomputed,
     with_estimator_params,
 )
+from kernelreg.solver.planning import failure
 from kernelreg.solver.problem import Problem, Solution
 from kernelreg.solver.routing import NO_MARGIN, Settings, Solver
 from kernelreg.validation.gate import Admitted
@@ -136,11 +137,12 @@ class BaseSVM(KernelUser):
 
     def _solve(self, training: Training) -> Self:
         problems = self._problems(training)
-        if training.latest:
-            problems = [
-                partial(_warmed, make, old) for make, old in zip(problems, training.latest, strict=True)
-            ]
+        # With many pairs of classes a warm start costs more than it saves, and under max_iter it would count.
+        if len(training.latest) == 1 and self.max_iter < 0:
+            problems = [partial(warmed, problems[0], training.latest[0].beta)]
         solutions = training.latest = training.solver.solve_all(problems)
+        if all(solution.route == NO_MARGIN for solution in solutions):
+            raise failure(training.solver.admitted, problems[0](), self.tol)
         support, coefficients = self._store(training, solutions)
 
         admitted, precomputed = training.solver.admitted, is_precomputed(self.kernel)
@@ -235,7 +237,7 @@ def only_column(values: Array) -> Array:
     return values[:, 0]
 
 
-def _warmed(make: Callable[[], Problem], solution: Solution) -> Problem:
-    """Start from the solution for a smaller C. Scaling it up with C takes more steps, not fewer."""
+def warmed(make: Callable[[], Problem], beta: Array) -> Problem:
+    """Start from a nearby problem's β, as it is: scaling it up with C takes more steps, not fewer."""
     problem = make()
-    return problem if problem.start.any() else problem.starting_at(solution.beta)
+    return problem if problem.start.any() else problem.starting_at(beta)

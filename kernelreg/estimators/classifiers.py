@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
+from kernelreg.core.parameters import nonnegative
 from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
@@ -64,10 +65,9 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         # A fold may lack a class, so a strange key is a mistake only while some class has no weight.
         if unknown and len(given) - len(unknown) < len(classes):
             raise InputError(f"class_weight names {unknown[0]!r}, which is not one of the classes {classes}.")
-        weights = np.array([given.get(label, 1.0) for label in classes], np.float64)
-        if not ((weights >= 0) & (weights < np.inf)).all():
-            raise InputError(f"Class weights must be finite and not negative: {dict(given)}.")
-        return weights
+        return np.array(
+            [nonnegative(1).check(given.get(c, 1), f"The class_weight of {c!r}") for c in classes]
+        )
 
     def _problems(self, training: Training) -> list[Callable[[], Problem]]:
         order = np.argsort(training.targets, kind="stable")

@@ -1,6 +1,8 @@
 """Probabilities: Platt's sigmoid for each pair of classes, coupled as by Wu, Lin and Weng (2004)."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,9 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from kernelreg.core.data.samples import Array, spans
-from kernelreg.core.errors import NotSeparableError, PrecisionError
-from kernelreg.core.running.threads import cores, spread
+from kernelreg.core.running.threads import spread
 from kernelreg.estimators import pairs
-from kernelreg.estimators.base import Training
+from kernelreg.estimators.base import Training, warmed
 from kernelreg.solver.problem import Problem, Solution
 
 FOLDS = 5
@@ -31,34 +32,32 @@ def calibrate(
     shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
     fold = np.empty(len(labels), np.intp)
     fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
-    budget = solver.settings.cache_bytes // cores()
+    signs = [np.where(labels[s.rows] == labels[s.rows[0]], 1.0, -1.0) for s in solutions]
+    with_folds = [pair for pair, sign in enumerate(signs) if min((sign > 0).sum(), (sign < 0).sum()) >= FOLDS]
 
-    def calibrate_pair(solution: Solution) -> Array:
-        rows, weights = solution.rows, training.weights[solution.rows]
-        sign = np.where(labels[rows] == labels[rows[0]], 1.0, -1.0)
-        values = np.empty(len(rows))
+    def without(pair: int, number: int) -> Problem:
+        whole = solutions[pair]
+        inside = fold[whole.rows] != number
+        make = partial(
+            formulate, whole.rows[inside], signs[pair][inside], training.weights[whole.rows[inside]]
+        )
+        return warmed(make, whole.beta[inside]) if len(solutions) == 1 else make()
 
-        def score(places: Array, solution: Solution) -> None:
-            places = places[np.argsort(rows[places])]
-            values[places] = solver.decision_values(solution, rows[places])
+    cells = list(product(with_folds, range(FOLDS)))
+    models = dict(zip(cells, solver.solve_all([partial(without, *cell) for cell in cells]), strict=True))
 
-        def hold_out(number: int) -> None:
-            inside = fold[rows] != number
-            problem = formulate(rows[inside], sign[inside], weights[inside])
-            if not problem.free_margin:
-                problem = problem.starting_at(solution.beta[inside])
-            try:
-                score(np.flatnonzero(~inside), solver.solve(problem, budget))
-            except (PrecisionError, NotSeparableError):  # this fold has no margin, so it says nothing
-                values[~inside] = 0
-
-        if min((sign > 0).sum(), (sign < 0).sum()) < FOLDS:
-            score(np.arange(len(rows)), solution)
+    def calibrate_pair(pair: int) -> Array:
+        rows = solutions[pair].rows
+        values, order = np.empty(len(rows)), np.argsort(rows)
+        if (pair, 0) in models:
+            for number in range(FOLDS):
+                held_out = order[fold[rows[order]] == number]
+                values[held_out] = solver.decision_values(models[pair, number], rows[held_out])
         else:
-            spread(hold_out, range(FOLDS), solver.worth_threads)
-        return -_fit_sigmoid(values, sign > 0, weights)
+            values[order] = solver.decision_values(solutions[pair], rows[order])
+        return -_fit_sigmoid(values, signs[pair] > 0, training.weights[rows])
 
-    return np.transpose(spread(calibrate_pair, solutions, solver.worth_threads))
+    return np.transpose([calibrate_pair(pair) for pair in range(len(solutions))])
 
 
 def _fit_sigmoid(values: Array, first: Array, weights: Array) -> Array:

@@ -85,9 +85,7 @@ def tune(
     model = _configured(estimator, settings[best]).fit(X, y)
     edges = grids.edges(*candidates[best], svm_of(model))
     if edges and subgrids != given:
-        message = (
-            f"The best {' and '.join(edges)} lies on the edge of the default grid: a wider one may do better."
-        )
+        message = f"The best setting is on the default grid's edge in {', '.join(edges)}. Try a wider grid."
         warnings.warn(message, stacklevel=2)
     return Tuned(model, settings[best], float(results["mean_test_score"][best]), best, results, edges)
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.running.threads import checkpoint
-from kernelreg.solver.matrices import Matrix
+from kernelreg.solver.matrices import Matrix, lazy_source
 from kernelreg.solver.newton import newton
-from kernelreg.solver.smo import Outcome, smo
-from kernelreg.solver.stored_rows import row_sum
+from kernelreg.solver.smo import Outcome, smo, smo_whole
 from kernelreg.solver.variables import Survey, Variables, add_violators, take_survey
 
 # The working set's size when SMO computes just the rows it needs, and when its whole block is computed.
@@ -26,8 +25,6 @@ REDUCTION = 0.2
 SHRINK_AT = 0.4
 # until their gap has shrunk this much.
 SHRUNK_REDUCTION = 0.005
-# SMO steps for each variable of a round. More than this is zigzagging.
-STEPS_PER_VARIABLE = 20
 # Factorising a block of more variables than this would keep Ctrl-C waiting.
 LARGEST_NEWTON = 2000
 # Rough nanoseconds for one variable in one SMO step, and for a round's Python.
@@ -62,6 +59,18 @@ class Run:
     steps: int = 0
     effort: float = 0.0  # SMO's steps × variables since the last Newton step
 
+    @property
+    def steps_left(self) -> int:
+        return int(min(self.max_steps - self.steps, 2**62))
+
+    def count(self, outcome: Outcome, size: int, matrix: Matrix) -> None:
+        effort = outcome.steps * (size + 256)
+        self.steps += outcome.steps
+        self.effort += effort
+        self.allowance -= SMO_COST * effort
+        if len(outcome.suspects):
+            self.on_suspects(matrix.rows[outcome.suspects])
+
     def may_go_on(self) -> None:
         if self.steps >= self.max_steps:
             raise OutOfSteps
@@ -92,7 +101,8 @@ def descend(
     n, survey = len(variables.beta), Survey.blank(variables)
     eps = float(np.finfo(matrix.evaluator.dtype).eps)
     progress, kept = _Progress(eps), np.empty(0, np.int64)
-    size, at_once = _working_set_sizes(matrix, n)
+    lazy = lazy_source(matrix.evaluator, kept) is not None
+    size, at_once = working_set_sizes(matrix, n, lazy)
     while True:
         gap, movable, free, magnitude = take_survey(variables, survey)
         if not eps * magnitude < run.noise_limit:
@@ -103,46 +113,38 @@ def descend(
         if whole:
             run.on_round(run.steps, gap)
 
-        before, outcome = variables.beta.copy(), None
+        beta, gradient = variables.beta.copy(), variables.gradient.copy()
+        updated = False
         if free > 1 and run.effort > _newton_cost(min(free, run.newton_size)):
             _newton_round(matrix, variables, run)
         elif n <= at_once:
-            outcome = _smo_round(matrix, variables, np.arange(n), tol, 100 * eps, run)
+            steps, suspects = smo_whole(
+                variables, np.array([n]), matrix.source(np.arange(n)), 0.9 * tol, run.steps_left
+            )
+            run.count(Outcome(int(steps[0]), suspects), n, matrix)
+            updated = True
         elif run.shrinking and movable < SHRINK_AT * n:
             _shrunk_round(
                 matrix, variables, survey.movable[:movable], max(0.9 * tol, SHRUNK_REDUCTION * gap), run
             )
         else:
-            chosen = _working_set(survey, variables.group, movable, kept, size, matrix.has_recipe)
-            _smo_round(matrix, variables, chosen, tol, REDUCTION, run)
+            chosen = _working_set(survey, variables.group, movable, kept, size, lazy)
+            run.count(
+                smo(variables, chosen, matrix.source(chosen), 0.9 * tol, REDUCTION, run.steps_left),
+                len(chosen),
+                matrix,
+            )
             kept = chosen[variables.subset(chosen).free()][-(size // 2) :]
 
-        moved = np.flatnonzero(variables.beta != before)
-        delta = variables.beta[moved] - before[moved]
-        if outcome:
-            change = row_sum(outcome.rows, outcome.slots[moved], delta, None)[:n]
-        else:
-            change = matrix.times(moved, delta)
+        moved = np.flatnonzero(variables.beta != beta)
+        delta = variables.beta[moved] - beta[moved]
+        if not updated:
+            variables.gradient[:] = gradient - matrix.times(moved, delta)
         run.allowance -= ROUND_COST + matrix.evaluator.cost * len(moved) * n
-        gain = delta @ (variables.gradient[moved] - change[moved] / 2)
+        gain = delta @ (gradient[moved] + variables.gradient[moved]) / 2
         if variables.epsilon:
-            gain -= variables.epsilon * (np.abs(variables.beta[moved]) - np.abs(before[moved])).sum()
+            gain -= variables.epsilon * (np.abs(variables.beta[moved]) - np.abs(beta[moved])).sum()
         progress.record(gap, gain)
-        np.subtract(variables.gradient, change, out=variables.gradient)
-
-
-def _smo_round(
-    matrix: Matrix, variables: Variables, chosen: Array, tol: float, reduction: float, run: Run
-) -> Outcome:
-    max_steps = int(min(STEPS_PER_VARIABLE * len(chosen) + 1000, run.max_steps - run.steps))
-    outcome = smo(variables, chosen, matrix.for_smo(chosen), 0.9 * tol, reduction, max_steps)
-    effort = outcome.steps * (len(chosen) + 256)
-    run.steps += outcome.steps
-    run.effort += effort
-    run.allowance -= SMO_COST * effort
-    if len(outcome.suspects):
-        run.on_suspects(matrix.rows[outcome.suspects])
-    return outcome
 
 
 def _shrunk_round(matrix: Matrix, variables: Variables, movable: Array, tol: float, run: Run) -> None:
@@ -164,9 +166,9 @@ def _newton_round(matrix: Matrix, variables: Variables, run: Run) -> None:
     run.allowance -= SMO_COST * _newton_cost(len(free))
 
 
-def _working_set_sizes(matrix: Matrix, n: int) -> tuple[int, int]:
+def working_set_sizes(matrix: Matrix, n: int, lazy: bool) -> tuple[int, int]:
     """The size of a working set, and the largest problem that needs none."""
-    if matrix.has_recipe:
+    if lazy:
         size, at_once = LAZY_SIZE, LAZY_WHOLE
     elif matrix.evaluator.cheap and n <= 1024:
         size, at_once = n, n

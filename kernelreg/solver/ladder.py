@@ -115,8 +115,9 @@ class Ladder:
     def _error_of(self, fast: Evaluator) -> float:
         """The largest error of its values, against the diagonal."""
         probes, others, exact, scales = self._probes
-        errors = np.abs(fast.values(fast.take(fast.rows, probes), fast.encode(others)) - exact)
-        return float((errors / scales).max())
+        with np.errstate(all="ignore"):  # an overflow is just a large error
+            errors = np.abs(fast.values(fast.take(fast.rows, probes), fast.encode(others)) - exact)
+            return float((errors / scales).max())
 
     @cached_property
     def _probes(self) -> tuple[Array, Prepared, Array, Array]:

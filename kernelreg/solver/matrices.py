@@ -8,11 +8,20 @@ import numpy as np
 from kernelreg.core.data.samples import Array
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import Compiled
-from kernelreg.solver.smo import Recipe
+from kernelreg.solver.smo import Recipe, Source
 from kernelreg.solver.stored_rows import gather, row_sum
 
 # SMO computes its own rows from a transposed copy of the working set, which must stay in the L2 cache.
 WIDEST_RECIPE = 320
+
+
+def lazy_source(evaluator: Evaluator, rows: Array) -> Source | None:
+    """For an evaluator whose rows SMO can get by itself."""
+    if isinstance(evaluator, Stored):
+        return Source(evaluator.gram, None, evaluator.rows[rows])
+    if isinstance(evaluator, Compiled) and evaluator.rows.table.width <= WIDEST_RECIPE:
+        return Source(None, Recipe(evaluator.program, evaluator.rows.table), rows)
+    return None
 
 
 class Matrix:
@@ -29,15 +38,11 @@ class Matrix:
     def _take(self, index: Array | slice) -> Any:
         return self.evaluator.take(self.evaluator.rows, self.rows[index])
 
-    @property
-    def has_recipe(self) -> bool:
-        evaluator = self.evaluator
-        return isinstance(evaluator, Compiled) and evaluator.rows.table.width <= WIDEST_RECIPE
-
-    def for_smo(self, index: Array) -> Array | Recipe:
-        if isinstance(self.evaluator, Compiled) and self.has_recipe:
-            return Recipe(self.evaluator.program, self.evaluator.rows.table, self.rows[index])
-        return self.block(index)
+    def source(self, index: Array) -> Source:
+        """For SMO on these variables."""
+        return lazy_source(self.evaluator, self.rows[index]) or Source(
+            self.block(index), None, np.arange(len(index))
+        )
 
     def block(self, index: Array) -> Array:
         """K[index][:, index]"""

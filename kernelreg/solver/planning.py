@@ -31,7 +31,7 @@ WORKING_SET, FEATURES = Attempt("working_set"), Attempt("features")
 def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool) -> list[Attempt]:
     """For n variables and a map of this length. Each route ends some fits that rounding denies the other."""
     kernel, samples = admitted.kernel, admitted.samples
-    if not length:
+    if not length or length > max(n, SMALL):
         return [WORKING_SET]
     quick = isinstance(kernel, ProfileKernel)
     # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
@@ -68,7 +68,7 @@ def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
     else:
         cause = (
             f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
-            f"whose values reach {admitted.diagonal.max():.3g}. Lower C or raise tol."
+            f"whose values reach {admitted.diagonal.max():.3g}. Raise tol{' or lower C' * bool(problem.linear.any())}."
         )
     samples = admitted.samples
     if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:

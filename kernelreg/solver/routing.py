@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Prepared, count
+from kernelreg.core.data.samples import Array, Prepared, count, spans
 from kernelreg.core.errors import InputError, PrecisionError
 from kernelreg.core.kernel import tiled_block
 from kernelreg.core.running.cluster import across_cluster, on_cluster
 from kernelreg.core.running.progress import report
 from kernelreg.core.running.threads import cores, spread
 from kernelreg.solver import working_set
+from kernelreg.solver.batches import solve_easy
 from kernelreg.solver.descent import OutOfTime, Run
 from kernelreg.solver.features import Features
 from kernelreg.solver.ladder import SMALL, Ladder
@@ -39,6 +40,8 @@ ROUTES = ("auto", "working_set", "features", "qp")
 NO_MARGIN = "none"
 # Polishing starts with the whole gradient, which on more rows costs more than the feature route did.
 LARGEST_POLISH = 10_000
+# From this many problems, they are tried in batches of about this many variables.
+MANY, BATCH_VARIABLES = 20, 2**14
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -111,41 +114,50 @@ class Solver:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
         if len(problems) > 1 and on_cluster() and not self._distributed:
             made = [partial(replace, make()) for make in problems]  # their makers hold the whole estimator
-            solutions = across_cluster(self._solve_here, made, self.admitted.kernel)
-        else:
-            solutions = self._solve_here(problems)
-        if all(solution.route == NO_MARGIN for solution in solutions):
-            raise failure(self.admitted, problems[0](), self.settings.tol)
-        return solutions
+            return across_cluster(self._solve_here, made, self.admitted.kernel)
+        return self._solve_here(problems)
 
-    def _solve_here(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
-        budget, done = self.settings.cache_bytes // min(len(problems), cores()), itertools.count(1)
+    def _solve_here(self, makers: Sequence[Callable[[], Problem]]) -> list[Solution]:
+        total, done = len(makers), itertools.count(1)
+        budget, alone = self.settings.cache_bytes // min(total or 1, cores()), total == 1
 
-        def make_and_solve(make: Callable[[], Problem]) -> Solution:
-            problem = make()
-            try:
-                solution = self.solve(problem, budget, alone=len(problems) == 1)
-            except PrecisionError:
-                if not problem.free_margin:
-                    raise
-                solution = Solution(problem.rows, np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
-            report("solving", next(done), len(problems))
-            return solution
+        def solve_batch(part: slice) -> list[Solution]:
+            problems = [make() for make in makers[part]]
+            easy = solve_easy(self.ladder, problems, self.settings.tol, budget) if batch > 1 else [None]
+            solutions = []
+            for problem, solution in zip(problems, easy, strict=True):
+                solutions.append(solution or self.solve(problem, budget, alone))
+                report("solving", next(done), total)
+            return solutions
 
-        return spread(make_and_solve, problems, self.worth_threads)
+        batch = self._batch_size(makers[0](), total) if total >= MANY else 1
+        return [
+            each for part in spread(solve_batch, spans(total, batch), self.worth_threads) for each in part
+        ]
+
+    def _batch_size(self, typical: Problem, total: int) -> int:
+        n = len(typical.rows)
+        plain = self.settings.max_steps == np.inf and not self.settings.verbose and not typical.start.any()
+        if not plain or self._attempts(n, alone=False)[0].route != "working_set":
+            return 1
+        return max(1, min(BATCH_VARIABLES // n, total // 8))
+
+    def _attempts(self, n: int, alone: bool) -> list[Attempt]:
+        if self.settings.route != "auto":
+            return [Attempt(self.settings.route)]
+        return plan(self.admitted, n, self.map_length, self.settings.cache_bytes, alone)
 
     def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
         """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
-        settings, attempts = self.settings, [Attempt(self.settings.route)]
-        if settings.route == "auto":
-            attempts = plan(self.admitted, len(problem.rows), self.map_length, settings.cache_bytes, alone)
         with suppress(NoMargin):
-            for attempt in attempts:
+            for attempt in self._attempts(len(problem.rows), alone):
                 with suppress(PrecisionError, OutOfTime):
                     solution = in_decision_units(problem, self._by(attempt, problem, budget, alone))
                     self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
                     return solution
-        raise failure(self.admitted, problem, settings.tol)
+        if problem.free_margin:  # the caller knows whether the other pairs of classes make up for it
+            return Solution(problem.rows, np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
+        raise failure(self.admitted, problem, self.settings.tol)
 
     def _by(self, attempt: Attempt, problem: Problem, budget: int, alone: bool) -> Solution:
         if attempt.route == "features":
@@ -214,6 +226,8 @@ class Solver:
         """f(x) on these training rows, which must be in order."""
         if solution.primal is not None:
             return self.features.take(rows).times(solution.primal) + solution.intercept
+        if solution.route == NO_MARGIN:
+            return np.zeros(len(rows))
         evaluator = next(r.evaluator for r in self.ladder if r.evaluator.precision == solution.precision)
         support = np.flatnonzero(solution.beta)
         A, B = (evaluator.take(evaluator.rows, index) for index in (solution.rows[support], rows))

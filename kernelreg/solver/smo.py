@@ -1,6 +1,6 @@
 """Second-order SMO on a working set, compiled once for float32 and float64."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,77 +23,148 @@ from kernelreg.solver.variables import Variables, offsets
 
 # A curvature this far below zero, against the diagonal, is more than float32's rounding.
 NEGATIVE = 1e-4
+# More steps than this for each variable is zigzagging, for which the caller has a better method.
+STEPS_PER_VARIABLE = 20
 
 
 class Recipe(NamedTuple):
-    """How to compute a row of the working set's block when SMO first needs it. Most it never does."""
-
     program: Program
     table: Table
-    rows: Array
+
+
+class Source(NamedTuple):
+    """Where SMO gets a kernel row when it first needs it, and most it never does: one of a matrix and a recipe."""
+
+    matrix: Array | None
+    recipe: Recipe | None
+    rows: Array  # each variable's row there
+
+    @property
+    def dtype(self) -> Any:
+        return (
+            self.recipe.table.values.dtype
+            if self.matrix is None and self.recipe
+            else np.asarray(self.matrix).dtype
+        )
 
 
 class Outcome(NamedTuple):
     steps: int
     suspects: Array  # a pair with negative curvature, or nothing
-    rows: Array  # the working set's kernel rows, as far as they were needed
-    slots: Array  # where each variable's row is among them
 
 
 def smo(
-    variables: Variables, chosen: Array, block: Array | Recipe, tol: float, reduction: float, max_steps: int
+    variables: Variables, chosen: Array, source: Source, tol: float, reduction: float, max_steps: int
 ) -> Outcome:
     """Improve β on the chosen variables until their gap is below tol, or has shrunk by `reduction`."""
-    size, width = len(chosen), padded(len(chosen))
-    given, recipe = (None, block) if isinstance(block, Recipe) else (block, None)
-    dtype = block.table.values.dtype if isinstance(block, Recipe) else block.dtype
-    panel = width * (recipe.table.width + 1) + LANES * len(recipe.program.registers) if recipe else 0
-    work = aligned(panel + width * (2 + 2 * variables.groups + size), dtype)
+    steps = np.empty(1, np.int64)
+    i, j = _run(variables, chosen, np.array([len(chosen)]), source, tol, reduction, max_steps, steps, False)
+    return Outcome(int(steps[0]), chosen[[i, j]] if i >= 0 else chosen[:0])
+
+
+def smo_whole(
+    variables: Variables, ends: Array, source: Source, tol: float, max_steps: int
+) -> tuple[Array, Array]:
+    """The same on whole problems that lie end to end, with their gradients kept up to date.
+
+    Returns the steps that each took, and a pair with negative curvature if there was one.
+    """
+    steps, everyone = np.empty(len(ends), np.int64), np.arange(ends[-1])
+    reduction = 100 * float(np.finfo(source.dtype).eps)  # all that SMO's own copy of the gradient resolves
+    i, j = _run(variables, everyone, ends, source, tol, reduction, max_steps, steps, True)
+    return steps, everyone[[i, j]] if i >= 0 else everyone[:0]
+
+
+def _run(variables: Variables, chosen: Array, ends: Array, source: Source, *settings: Any) -> tuple[int, int]:
+    size, recipe = int(np.diff(ends, prepend=0).max() if len(ends) > 1 else ends[0]), source.recipe
+    work = aligned(_panel_size(recipe, size) + padded(size) * (2 + 2 * variables.groups + size), source.dtype)
     places = np.empty(size + (recipe.table.width if recipe else 0), np.int64)
-    eps = float(np.finfo(dtype).eps)
-    steps, i, j = _smo(variables, chosen, given, recipe, work, panel, places, eps, tol, reduction, max_steps)
-    first = len(work) - width * size
-    rows, slots = work[first:].reshape(size, width), (places[:size] - first) // width
-    return Outcome(steps, chosen[[i, j]] if i >= 0 else chosen[:0], rows, slots)
+    eps = float(np.finfo(work.dtype).eps)
+    return _each(variables, chosen, ends, *source, work, places, np.empty(size), eps, *settings)  # type: ignore[no-any-return]
+
+
+@jit
+def _each(
+    variables: Variables,
+    chosen: Array,
+    ends: Array,
+    matrix: Array | None,
+    recipe: Recipe | None,
+    rows: Array,
+    work: Array,
+    places: Array,
+    before: Array,
+    eps: float,
+    tol: float,
+    reduction: float,
+    max_steps: int,
+    steps: Array,
+    whole: bool,
+) -> tuple[int, int]:
+    start, suspects = 0, (-1, -1)
+    for p in range(len(ends)):
+        part, size = chosen[start : ends[p]], ends[p] - start
+        for t in range(size):
+            before[t] = variables.beta[part[t]]
+        limit = min(max_steps, STEPS_PER_VARIABLE * size + 1000)
+        steps[p], i, j = _smo(
+            variables, part, matrix, recipe, rows[start : ends[p]], work, places, eps, tol, reduction, limit
+        )
+        if i >= 0:
+            suspects = start + i, start + j
+        gradient = variables.gradient[start : ends[p]]
+        for moved in range(size * whole):
+            delta = variables.beta[part[moved]] - before[moved]
+            if delta:
+                row = work[places[moved] :]
+                for t in range(size):
+                    gradient[t] -= delta * row[t]
+        start = ends[p]
+    return suspects
 
 
 @inline
-def _lay_panel(recipe: Recipe, work: Array, panel: int, lines: Array) -> None:
-    """Put the registers at the start of `work`, then all of the working set's tiles."""
-    for at in range(0, panel, LANES):
+def _panel_size(recipe: Recipe | None, size: int) -> int:
+    """A recipe needs its registers at the start of `work`, and then all of the working set's tiles."""
+    if recipe is None:
+        return 0
+    return LANES * len(recipe.program.registers) + padded(size) * (recipe.table.width + 1)
+
+
+@inline
+def _lay_panel(recipe: Recipe, rows: Array, work: Array, lines: Array) -> None:
+    for at in range(0, _panel_size(recipe, len(rows)), LANES):
         store(work, at, 0)
     set_registers(recipe.program, work)
     for column in range(len(lines)):
         lines[column] = (column + 1) * LANES
-    for first in range(0, len(recipe.rows), LANES):
-        at = len(recipe.program.registers) * LANES + first * (len(lines) + 1)
-        transpose(recipe.table, recipe.rows, first, work, at, lines)
+    for first in range(0, len(rows), LANES):
+        transpose(recipe.table, rows, first, work, _panel_size(recipe, first), lines)
 
 
 @inline
 def _write_row(
-    given: Array | None, recipe: Recipe | None, i: int, work: Array, at: int, lines: Array
+    matrix: Array | None, recipe: Recipe | None, rows: Array, i: int, work: Array, at: int, lines: Array
 ) -> None:
-    if given is not None:
-        store(work, at + padded(len(given)) - LANES, 0)
-        row = work[at:]
-        for t in range(len(given)):
-            row[t] = given[i, t]
+    if matrix is not None:
+        store(work, at + padded(len(rows)) - LANES, 0)
+        row, stored = work[at:], matrix[rows[i]]
+        for t in range(len(rows)):
+            row[t] = stored[np.uint64(rows[t])]
     if recipe is not None:
-        for first in range(0, len(recipe.rows), LANES):
-            tile = len(recipe.program.registers) * LANES + first * (len(lines) + 1)
-            measures = measure_row(recipe.table, recipe.rows[i], work, tile, lines)
+        for first in range(0, len(rows), LANES):
+            measures = measure_row(recipe.table, rows[i], work, _panel_size(recipe, first), lines)
             store(work, at + first, run(recipe.program.steps, work, measures))
 
 
-@jit
+@inline
 def _smo(
     variables: Variables,
     chosen: Array,
-    given: Array | None,
+    matrix: Array | None,
     recipe: Recipe | None,
+    rows: Array,
     work: Array,
-    panel: int,
     places: Array,
     eps: float,
     tol: float,
@@ -101,13 +172,14 @@ def _smo(
     max_steps: int,
 ) -> tuple[int, int, int]:
     beta, gradient, lower, upper, diagonal, group, epsilon, groups = variables
-    size, width = len(chosen), padded(len(chosen))
+    size, width, panel = len(chosen), padded(len(chosen)), _panel_size(recipe, len(chosen))
     # `work` is laid out in lines of `width`: the gradient, the diagonal, each group's offsets, kernel rows.
     GRADIENT, DIAGONAL, OFFSETS = panel, panel + width, panel + 2 * width
     unused = OFFSETS + 2 * groups * width
     row_at, lines = places[:size], places[size:]
     if recipe is not None:
-        _lay_panel(recipe, work, panel, lines)
+        lines = lines[: recipe.table.width]
+        _lay_panel(recipe, rows, work, lines)
     for t in range(0, width, LANES):
         store(work, GRADIENT + t, 0)
         store(work, DIAGONAL + t, 0)
@@ -124,13 +196,11 @@ def _smo(
                 top, bottom = max(top, gradient[v] + up), min(bottom, gradient[v] + down)
                 widest = max(widest, diagonal[v])
         gap = max(gap, top - bottom)
-        for t in range(size):  # only differences within a group matter, and small numbers keep their digits
+        # Only differences within a group matter, and small numbers keep their digits.
+        centre = top if top > -np.inf else bottom
+        for t in range(size):
             if group[chosen[t]] == g:
-                work[GRADIENT + t] = (
-                    gradient[chosen[t]] - (top + bottom) / 2
-                    if top > bottom
-                    else (gradient[chosen[t]] - (top if top > -np.inf else bottom))
-                )
+                work[GRADIENT + t] = gradient[chosen[t]] - centre
     stop = max(tol, reduction * gap)
 
     steps, settled, g, suspect_i, suspect_j = 0, 0, 0, -1, -1
@@ -154,7 +224,7 @@ def _smo(
         level = work[GRADIENT + i] + work[UP + i]
         if row_at[i] < 0:
             row_at[i], unused = unused, unused + width
-            _write_row(given, recipe, i, work, row_at[i], lines)
+            _write_row(matrix, recipe, rows, i, work, row_at[i], lines)
         row_i = row_at[i]
 
         # Find j: the way down that gains most together with i.
@@ -171,7 +241,7 @@ def _smo(
             continue
         if row_at[j] < 0:
             row_at[j], unused = unused, unused + width
-            _write_row(given, recipe, j, work, row_at[j], lines)
+            _write_row(matrix, recipe, rows, j, work, row_at[j], lines)
         row_j = row_at[j]
 
         u, v = chosen[i], chosen[j]

@@ -35,7 +35,7 @@ def solve(ladder: Ladder, problem: Problem, tol: float, budget: int, run: Run) -
             if not rung.error:
                 return _solve_exactly(matrix, problem, variables, tol, ladder.small, run)
             solution, survey = _converge(matrix, problem, variables, tol, tol, run)
-            allowed = tol * min(1, margin(problem, solution.multipliers)) / 2
+            allowed = tol * margin(problem, solution.multipliers) / 2
             if run.steps >= run.max_steps or ladder.confirms(rung, problem, variables, survey, allowed):
                 return solution
         if not np.isfinite(variables.beta).all():
@@ -63,11 +63,12 @@ def _solve_exactly(
 def _converge(
     matrix: Matrix, problem: Problem, variables: Variables, tol: float, noise_limit: float, run: Run
 ) -> tuple[Solution, Survey]:
-    """From a freshly computed gradient down to tol. Both limits shrink with a margin that is below one."""
+    """From a freshly computed gradient down to tol. Both limits follow a free margin's size."""
     variables.gradient[:] = problem.linear
     if len(support := np.flatnonzero(variables.beta)):
         variables.gradient[:] -= matrix.times(support, variables.beta[support])
-    share = 1.0
+    # A free margin has the kernel's units, and is seldom this far below the gradient's size.
+    share = max(1.0, 1e-5 * np.abs(variables.gradient).max() * problem.free_margin)
     while True:
         run.noise_limit = share * noise_limit
         try:

@@ -161,3 +161,20 @@ def test_ctrl_c_ends_a_fit_that_would_take_hours():
             assert b"KeyboardInterrupt" in fit.communicate(timeout=60)[1]
         finally:
             fit.kill()
+
+
+@pytest.mark.parametrize("n", [200, 900])
+@pytest.mark.parametrize("solver", ["working_set", "features"])
+@pytest.mark.parametrize(("scale", "weight"), [(1e-6, 1), (1e6, 1), (1e12, 1), (1, 1e10)])
+def test_nu_classification_has_no_units(n, solver, scale, weight):
+    rows, labels = make_classification(n, 5, n_redundant=0, random_state=0)
+    model = NuSVC(kernel="linear", nu=0.6, solver=solver)
+    expected = model.fit(rows, labels).decision_function(rows)
+    found = model.fit(rows * scale, labels, np.full(n, weight)).decision_function(rows * scale)
+    np.testing.assert_allclose(found, expected, atol=1e-2)
+
+
+@pytest.mark.parametrize(("scale", "gamma"), [(1e-20, "scale"), (1, 1e300)])
+def test_a_gamma_beyond_float32(scale, gamma):
+    rows, labels = make_classification(600, 5, random_state=0)
+    assert SVC(gamma=gamma).fit(rows * scale, labels).score(rows * scale, labels) > 0.85

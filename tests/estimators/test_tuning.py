@@ -111,7 +111,7 @@ def test_default_grids_follow_the_data_and_the_declarations():
 def test_an_edge_is_pointed_out():
     assert tune(SVC(), X, y, {"C": [1e-3, 1e-2, 1], "gamma": [1e-5, 0.1, 100]}).edges_ == ["C"]
     line = np.linspace(0, 1, 400)[:, None]
-    with pytest.warns(UserWarning, match="gamma lies on the edge"):
+    with pytest.warns(UserWarning, match="edge in .*gamma"):
         tune(
             SVC(),
             np.random.default_rng(0).permutation(line),

@@ -32,7 +32,7 @@ def test_working_set(model, kernel, seed, path, monkeypatch):
     reference = clone(model).set_params(solver="qp").fit(X, y, weights)
     if path == "large":  # float32, working sets and shrinking, at a size that the QP can check
         monkeypatch.setattr(ladder, "SMALL", 0)
-        monkeypatch.setattr(descent, "_working_set_sizes", lambda matrix, n: (24, 32))
+        monkeypatch.setattr(descent, "working_set_sizes", lambda *_: (24, 32))
     model.set_params(solver="working_set").fit(X, y, weights)
     assert model.duality_gap_ < model.tol
     np.testing.assert_allclose(values(model, X), values(reference, X), atol=1e-5 if path == "small" else 2e-3)
@@ -50,3 +50,16 @@ def test_both_routes_give_one_model_with_exact_zeros(model, kernel, seed):
     assert len(set(primal.support_) ^ set(dual.support_)) <= 1
     from_dual = primal.kernel_.gram(X, primal.support_vectors_) @ primal.dual_coef_[0] + primal.intercept_
     np.testing.assert_allclose(from_dual, values(primal, X), atol=1e-4)
+
+
+@pytest.mark.parametrize(("rows", "C"), [(12, 1), (12, 1e6), (60, 1), (60, 1e4), (60, np.inf)])
+def test_batches_of_class_pairs(rows, C):
+    rng = np.random.default_rng(0)
+    y = np.arange(10 * rows) % 10
+    X = rng.normal(size=(10, 3))[y] + 0.5 * rng.normal(size=(len(y), 3))
+    model = SVC(C=C, gamma=1, decision_function_shape="ovo").fit(X, y)
+    for pair, other in enumerate(range(1, 10)):
+        both = (y == 0) | (y == other)
+        reference = SVC(C=C, gamma=1, solver="qp").fit(X[both], y[both])
+        expected = -reference.decision_function(X[both])
+        np.testing.assert_allclose(model.decision_function(X[both])[:, pair], expected, atol=5e-3, rtol=1e-2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -14,13 +15,19 @@ from kernelreg.core.running.progress import report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba's cache notices a change only in a function's own file, and these files are inlined into others.
-_SHARED_CODE = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+@cache
+def _checksum(folder: Path) -> int:
+    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 def jit(func: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL, and keep the result on disk if anywhere is writable."""
-    func.__qualname__ += f"_{_SHARED_CODE:x}"
+    # numba's cache notices a change only in the function's own file, and not in what it calls.
+    own = Path(func.__code__.co_filename).parent if func.__module__.startswith("kernelreg.") else None
+    func.__qualname__ += "".join(
+        f"_{_checksum(folder):x}" for folder in (Path(__file__).parent, own) if folder
+    )
     compiled: Any = numba.njit(func, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with suppress(RuntimeError):
         compiled.enable_caching()

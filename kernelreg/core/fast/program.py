@@ -106,6 +106,8 @@ def trace(profile: Callable[[Any], Any], dtype: Any) -> Program | None:
         if step[1] in needed:
             kept.insert(0, step)
             needed.update(step[2:])
+    if np.abs(registers).max() > np.finfo(dtype).max:
+        return None
     return Program(np.array(kept, np.int64).reshape(-1, 4), np.array(registers, dtype))
 
 

@@ -1,0 +1,56 @@
+"""Many small problems in one compiled call. Python would take longer over each than SMO does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kernelreg.solver.descent import working_set_sizes
+from kernelreg.solver.ladder import Ladder
+from kernelreg.solver.matrices import Matrix, lazy_source
+from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.smo import smo_whole
+from kernelreg.solver.variables import Survey, Variables, take_survey
+from kernelreg.solver.working_set import SMALL_TOLS
+
+
+def solve_easy(ladder: Ladder, problems: Sequence[Problem], tol: float, budget: int) -> list[Solution | None]:
+    """Try one round of SMO on problems of one kind. None for each that needs the full route after all."""
+    first, (evaluator, error) = problems[0], next(iter(ladder))
+    sizes = np.array([len(problem.rows) for problem in problems])
+    ends, unsolved = sizes.cumsum(), [None] * len(problems)
+    fields = zip(*((p.rows, p.linear, p.lower, p.upper, p.start) for p in problems), strict=True)
+    joined = Problem(*map(np.concatenate, fields), epsilon=first.epsilon)  # type: ignore[misc]
+    source = lazy_source(evaluator, joined.rows)
+    at_once = working_set_sizes(Matrix(evaluator, joined.rows, budget), ends[-1], lazy=True)[1]
+    if not source or joined.start.any() or sizes.max() > at_once:
+        return list(unsolved)
+
+    tol = min(tol, SMALL_TOLS[0]) if ladder.small else tol
+    variables = Variables.of(joined, ladder.diagonal[joined.rows])
+    steps, suspects = smo_whole(variables, ends, source, 0.9 * tol, 2**62)
+    take_survey(variables, survey := Survey.blank(variables))
+    starts, free, lengths = ends - sizes, np.zeros(ends[-1]), np.sqrt(np.abs(variables.diagonal))
+    free[variables.free()] = 1
+    with np.errstate(all="ignore"):
+        top, bottom = np.maximum.reduceat(survey.up, starts), np.minimum.reduceat(survey.down, starts)
+        slopes, counts = np.add.reduceat(np.where(free, survey.up, 0), starts), np.add.reduceat(free, starts)
+        multipliers = np.where(counts, slopes / counts, (top + bottom) / 2)[:, None]
+        terms = np.add.reduceat(np.abs(variables.beta) * lengths, starts) * np.maximum.reduceat(
+            lengths, starts
+        )
+        gaps = np.maximum(top - bottom, 0)
+        solved = (gaps < tol) & ((error or np.finfo(float).eps) * terms < tol / 2) & (not len(suspects))
+    return [
+        Solution(
+            problem.rows,
+            variables.beta[a:b],
+            multipliers[p],
+            gaps[p],
+            steps[p],
+            "working_set",
+            evaluator.precision,
+        )
+        if solved[p]
+        else None
+        for p, (problem, a, b) in enumerate(zip(problems, starts.tolist(), ends.tolist(), strict=True))
+    ]
