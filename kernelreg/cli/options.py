@@ -1,12 +1,14 @@
 """The options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import fields
 from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
-from click import Choice, IntRange, option
+from click import Choice, IntRange, argument, option
 
+from kernelreg.cli.job import Job
 from kernelreg.core.errors import InputError
 from kernelreg.files.columns.roles import Roles
 from kernelreg.files.reading.table import Reading
@@ -18,22 +20,27 @@ def stacked(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
-def gathered(name: str, build: Callable[..., Any], **members: dict[str, Any]) -> Decorator:
-    """Several options, which reach the command as one argument: `name=build(**their values)`."""
+def bundled(name: str, build: Callable[..., Any], members: Collection[str]) -> Decorator:
+    """Several arguments reach the command as one: `name=build(**their values)`."""
 
-    def gather(command: Callable[..., Any]) -> Callable[..., Any]:
+    def bundle(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
-        def with_group(**given: Any) -> Any:
+        def with_bundle(**given: Any) -> Any:
             group = build(**{member: given.pop(member) for member in members})
             return command(**given, **{name: group})
 
-        return with_group
+        return with_bundle
 
+    return bundle
+
+
+def gathered(name: str, build: Callable[..., Any], **members: dict[str, Any]) -> Decorator:
+    """An option for each member, and all of them bundled."""
     options = (
         option(f"--{member.replace('_', '-')}", *each.pop("also", ()), **each)
         for member, each in members.items()
     )
-    return stacked(*options, gather)
+    return stacked(*options, bundled(name, build, members))
 
 
 def _value(metavar: str, meaning: str, kind: Any = str, **more: Any) -> dict[str, Any]:
@@ -116,6 +123,7 @@ _params = gathered(
 )
 as_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
 training = stacked(
+    argument("data"),
     option(
         "--task",
         type=Choice(["classification", "regression", "one-class"]),
@@ -132,4 +140,5 @@ training = stacked(
     _roles,
     _params,
     reading,
+    bundled("job", Job, [each.name for each in fields(Job)]),
 )

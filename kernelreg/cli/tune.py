@@ -8,13 +8,11 @@ from typing import Any
 import click
 
 from kernelreg.cli import options
-from kernelreg.cli.outputs import check_outputs
+from kernelreg.cli.job import Job
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.cli.terminal import columns, note, say
 from kernelreg.core.errors import InputError
-from kernelreg.files.columns.roles import Roles
-from kernelreg.files.reading.table import Reading
 
 RANKS_SHOWN = 10
 # From the lowest score to the highest.
@@ -22,7 +20,6 @@ _SHADES = " .:+*#"
 
 
 @click.command()
-@click.argument("data")
 @click.option(
     "--kernel",
     "specs",
@@ -40,20 +37,7 @@ _SHADES = " .:+*#"
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the heat map into a .png, .svg or .pdf.")
 @options.training
 def tune(
-    data: str,
-    specs: Sequence[str],
-    grid: Sequence[str],
-    cv: int,
-    scoring: str | None,
-    plot: Path | None,
-    task: str | None,
-    scale: str | None,
-    test: str | None,
-    model: Path | None,
-    as_json: bool,
-    roles: Roles,
-    params: dict[str, Any],
-    reading: Reading,
+    job: Job, specs: Sequence[str], grid: Sequence[str], cv: int, scoring: str | None, plot: Path | None
 ) -> None:
     """Choose the kernel and its parameters by cross-validation.
 
@@ -66,29 +50,18 @@ def tune(
       kernelreg tune a.libsvm --test b.libsvm --kernel rbf --kernel laplacian --plot scores.png
       kernelreg tune wine.csv --grid C=1,10,100 --grid gamma=0.01,0.1,1 --scoring f1_macro
     """
-    check_outputs(model, plot=plot, inputs=(data, test))
     ranges: dict[str, list[Any]] = {}
     for name, values in map(_range, grid):
         ranges.setdefault(name, []).extend(values)
     from kernelreg import plots
-    from kernelreg.files.models import save
-    from kernelreg.registry.source import resolve
-    from kernelreg.workflow.dataset import Source
     from kernelreg.workflow.searching import search
-    from kernelreg.workflow.training import Trainer
 
     with showing_progress():
-        kernels = {spec: resolve(spec) for spec in specs}
-        source = Source.read(data, roles, reading, task)
-        trainers = {
-            spec: Trainer(source.dataset(each, scale), params, scale != "none")
-            for spec, each in kernels.items()
-        }
-        first = next(iter(trainers.values()))
-        held_out = first.read_test(test, reading)
+        trainers = job.trainers(specs, plot)
+        first = trainers[specs[0]]
+        held_out = first.read_test(job.test, job.reading)
         found = search(trainers, ranges, first.folds(cv), scoring)
-        if model:
-            save(found.model, model)
+        job.save(found.model)
         summary = found.trainer.summary(found.model, test=held_out)
     scoring = scoring or ("r2" if summary["task"] == "regression" else "accuracy")
     results = {
@@ -97,16 +70,17 @@ def tune(
     }
     if plot:
         plots.write(plots.heat_map(results, f"mean {scoring} in {cv} folds"), plot)
-    if not as_json:
+    if not job.as_json:
         say(f"Mean {scoring} in {cv} folds, best first\n{_ranking(found.trials)}\n")
         for grid_of_scores in plots.score_grids(results):
-            say(_heat_map(grid_of_scores) + "\n")
+            if grid_of_scores.scores.size > 1:
+                say(_heat_map(grid_of_scores) + "\n")
     best = {
         "best_params": found.trials[0]["params"],
         "best_score": found.trials[0]["score"],
         "edges": found.edges,
     }
-    print_summary(summary | best | {"scoring": scoring, "trials": found.trials}, model, as_json)
+    print_summary(summary | best | {"scoring": scoring, "trials": found.trials}, job.model, job.as_json)
     if found.edges:
         note(
             f"The best lies on the grid's edge in {', '.join(found.edges)}: a wider --grid may do better.",

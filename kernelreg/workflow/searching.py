@@ -15,7 +15,7 @@ from kernelreg.estimators.grids import default_grid
 from kernelreg.estimators.tuning import Tuned, tune
 from kernelreg.files.columns.targets import ONE_CLASS, REGRESSION
 from kernelreg.workflow.prediction import in_terms_of
-from kernelreg.workflow.training import Folds, Trainer
+from kernelreg.workflow.training import Folds, Trainer, check_kernel_options
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -58,6 +58,7 @@ def _check(trainers: list[Trainer], grid: Grid, scoring: str | None) -> None:
         raise InputError("tune needs a target to score against, so it cannot do one-class.")
     if scoring and scoring not in get_scorer_names():
         raise InputError(f"Unknown score {scoring!r}.{suggestion(scoring, get_scorer_names())}")
+    check_kernel_options(trainers)
     for name in grid:
         for value in grid[name] if name in ALONG_A_PATH else ():
             check_parameters({name: value})
@@ -111,7 +112,7 @@ def _trials(spec: str, trainer: Trainer, results: Mapping[str, Any]) -> list[dic
     columns = (results[name] for name in ("params", "mean_test_score", "std_test_score", "verdict", "error"))
     for setting, score, spread, verdict, error in zip(*columns, strict=True):
         params: dict[str, Any] = {"kernel": spec}
-        params |= {_short(name): value for name, value in setting.items()}
+        params |= {_short(name): value for name, value in setting.items() if name != "svm__tol"}
         if "C" in params:
             params["C"] = trainer.given_cost(params["C"])
         scores = (

@@ -93,11 +93,7 @@ class Trainer:
         return weights
 
     def fit(self) -> Pipeline:
-        for name in {"gamma", "degree", "coef0"} & self.params.keys():
-            if not self.kernel_has(name):
-                raise InputError(
-                    f"--{name} does not apply to {self.data.kernel!r}. Choose a --kernel that has it."
-                )
+        check_kernel_options([self])
         with in_terms_of(self.data.table, self.data.layout):
             return self.completed(self.pipeline().fit(self.data.X, self.data.y))
 
@@ -112,7 +108,7 @@ class Trainer:
         if number > sizes.max():
             kind = " of one class" * classified
             raise InputError(f"{number} folds need {number} rows{kind}, not {sizes.max()}.")
-        if classified and sizes.min() == 1 and len(sizes) == 2:
+        if classified and sizes.min() == 1 and (len(sizes) == 2 or "class_weight" in self.params):
             lone = self.data.layout.labels[sizes.argmin()]
             raise InputError(f"Cross-validation needs a second row of the class {lone!r}.")
         splitter = (StratifiedKFold if classified else KFold)(number, shuffle=True, random_state=SEED)
@@ -185,3 +181,11 @@ class Trainer:
             "optimality_gap": svm.duality_gap_,
             "scores": self._scores(model, folds, test),
         }
+
+
+def check_kernel_options(trainers: Sequence[Trainer]) -> None:
+    """The estimators, as scikit-learn's do, would let rbf ignore a degree."""
+    for name in ("gamma", "degree", "coef0"):
+        if name in trainers[0].params and not any(trainer.kernel_has(name) for trainer in trainers):
+            kernels = " or ".join(repr(trainer.data.kernel) for trainer in trainers)
+            raise InputError(f"--{name} does not apply to {kernels}. Choose a --kernel that has it.")

@@ -53,6 +53,8 @@ def test_every_row_gets_a_prediction(model, tmp_path):
         ('Message\nsee you, then\n"win" cash, win, now\nsee you at 10:30\n', False),
         ('message\n"see you, then"\n"win cash\nwin now"\nsee you\n', False),
         ("see you, then\nwin cash, win now\nsee you\n", True),
+        (",message\n0,see you then\n1,win cash\n2,see you\n", False),
+        ("Inbox\n\nmessage\nsee you, then\nwin cash\nsee you\n", False),
         ("id,message\n1,see you then\n2,win cash\n3,see you\n", False),
         ('ham,"see you, then"\nspam,win cash\nham,see you\n', False),
     ],
@@ -61,6 +63,11 @@ def test_a_model_of_text_takes_a_plain_list(tmp_path, content, warned):
     rows = "label,message\n" + "ham,see you then\nspam,win cash now\n" * 2
     outcome = cli("predict", trained(tmp_path, rows, "--kernel", "spectrum"), written(tmp_path, content))
     assert outcome.out.split() == ["ham", "spam", "ham"] and ("no header" in outcome.err) == warned
+
+
+def test_a_table_without_the_column_of_text_is_not_taken_for_a_list(tmp_path):
+    model = trained(tmp_path, "label,message\n" + "ham,see you\nspam,win cash\n" * 2, "--kernel", "spectrum")
+    assert "'message'" in error("predict", model, written(tmp_path, "id,body\na,see you\nb,win\n"))
 
 
 def test_one_column_of_decimal_commas_is_not_two_columns(tmp_path):

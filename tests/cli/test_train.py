@@ -124,6 +124,7 @@ def test_a_refused_kernel_exits_with_1_and_saves_nothing(tmp_path):
         (STEPS, ["--nu", 0.3, "-C", 2], "-C does not apply"),
         (STEPS, ["--degree", 2], "--degree does not apply to rbf"),
         ("x,y\n0,a\n1,a\n2,b\n", ["--cv", 2], "second row of the class 'b'"),
+        (STEPS + "6,2\n", ["--cv", 2, "--class-weight", "2=5"], "second row of the class '2'"),
         (STEPS, ["--target", "z"], "no column 'z'"),
         (STEPS, ["--cv", 9], "9 folds"),
         (STEPS, ["--class-weight", "7=2"], "no class '7'"),

@@ -55,6 +55,11 @@ def test_an_option_is_held_fixed(moons):
     assert found["parameters"] == {"C": 3} and found["best_params"].keys() == {"kernel", "gamma"}
 
 
+def test_a_kernel_with_nothing_to_vary_is_scored_as_it_is(moons, tmp_path):
+    options = ("tune", moons, "--kernel", "linear", "-C", 1, "--plot", tmp_path / "p.png")
+    assert summary(*options)["best_params"] == {"kernel": "linear"} and "tol" not in cli(*options).out
+
+
 def test_a_repeated_grid_adds_its_values(moons):
     trials = summary("tune", moons, "--grid", "C=1", "--grid", "C=10,100", "--cv", 2)["trials"]
     assert sorted(trial["params"]["C"] for trial in trials) == [1, 10, 100]
@@ -72,6 +77,7 @@ def test_only_refused_kernels_exit_with_1(moons):
         (["--grid", "C"], "NAME=A,B"),
         (["--grid", "C=1", "-C", 2], "twice"),
         (["--grid", "gamma=2", "--kernel", "rbf(gamma=1)"], "twice"),
+        (["--degree", 2], "--degree does not apply to rbf"),
         (["--scoring", "acuracy"], "Did you mean 'accuracy'"),
         (["--scoring", "neg_log_loss"], "--probability"),
         (["--task", "one-class"], "needs a target"),

@@ -20,7 +20,7 @@ class Head:
         self.rows = [[cell.strip() for cell in row[:ENDS] + row[ENDS:][-ENDS:]] for row in rows]
         self.filled = [[cell for cell in row if cell] for row in self.rows]
         self.usual = median_high([len(cells) for cells in self.filled if cells])
-        self.full = [at for at, cells in enumerate(self.filled) if 2 * len(cells) > self.usual]
+        self.full = [at for at in range(len(rows)) if self._is_full(at)]
         self.columns = [
             Counter(filter(None, cells)) for cells in zip_longest(*(self.rows[at] for at in self.full))
         ]
@@ -54,6 +54,11 @@ class Head:
         units = 3 * sum(numeric and number(cell) is None for cell, _, numeric in cells) >= sum(self.numeric)
         recurs = any(column[cell] > 1 for cell, column, numeric in cells if not numeric)
         return any(self.numeric) and not recurs and (units or set("".join(self.filled[at])) == {"-"})
+
+    def _is_full(self, at: int) -> bool:
+        """Whether most cells are filled, or all but the one above a column of row numbers."""
+        row = self.rows[at]
+        return 2 * len(self.filled[at]) > self.usual or (len(row) == self.usual > 1 and all(row[1:]))
 
     def _is_data(self, at: int) -> bool:
         unique, cells = self._unique(at), self.filled[at]

@@ -5,11 +5,14 @@ import re
 import warnings
 from dataclasses import replace
 
-from kernelreg.files.reading.cells import key, name_key, number
+from kernelreg.files.reading.cells import key, name_key
 from kernelreg.files.reading.grids import HEAD_WIDTH, WHOLE_LINES
 from kernelreg.files.reading.table import OnlyColumn, Reading
 
+# A delimiter that text does not hold, under which quotes still count.
+_QUOTED_LINES = "\x1f"
 _DELIMITERS = re.compile("[,;|\t]")
+_TIGHT = re.compile(r"[,;|]\S|\t")
 _STRAY_QUOTE = re.compile(r'"[^"]*"[^"\n]')
 
 
@@ -18,27 +21,29 @@ def as_list(head: list[str], source: str, reading: Reading) -> Reading:
     filled = {at: line[:HEAD_WIDTH] for at, line in enumerate(head, 1) if line.strip()}
     if not (only := reading.only) or not filled:
         return reading
-    rows = [[cell.strip(' "\n') for cell in _DELIMITERS.split(line)] for line in filled.values()]
-    named = (at for at, row in zip(filled, rows, strict=True) if name_key(only.name) in map(name_key, row))
-    header = next(named, 0)
-    headed = header == min(filled) and len(rows[0]) == 1
-    if not headed and (not only.textual or _is_table(rows, only, bool(header))):
+    lines, name = list(filled.values()), name_key(only.name)
+    # The name stands alone on the first line, or below a title and a blank line.
+    openings = (at for at in filled if at - 1 not in filled)
+    header = next((at for at in openings if name_key(filled[at].strip(' "\n')) == name), 0)
+    if not header and (not only.textual or _is_table(lines, only)):
         return reading
-    if not headed and reading.header_line is None:
+    if not header and reading.header_line is None:
         warnings.warn(
             f"{source} has no header that the model knows, so every line is a sample.", stacklevel=2
         )
     # A program that writes CSV quotes each value that holds a comma, a quote or a line break.
-    lines = list(filled.values())
+    lines = [line for at, line in filled.items() if at >= header]
     quoted = all(len(row) < 2 for row in csv.reader(lines)) and not any(map(_STRAY_QUOTE.match, lines))
-    line = header * headed if reading.header_line is None else reading.header_line
-    return replace(reading, delimiter="\x1f" if quoted else WHOLE_LINES, header_line=line)
+    line = header if reading.header_line is None else reading.header_line
+    return replace(reading, delimiter=_QUOTED_LINES if quoted else WHOLE_LINES, header_line=line)
 
 
-def _is_table(rows: list[list[str]], only: OnlyColumn, has_name: bool) -> bool:
-    """Whether most lines have several cells: below the column's name, or with a label or a number."""
-    labels = set(map(key, only.labels))
-    split = [row for row in rows if len(row) > 1]
-    if not has_name:
-        split = [row for row in split if any(c and (key(c) in labels or number(c) is not None) for c in row)]
-    return 2 * len(split) > len(rows)
+def _is_table(lines: list[str], only: OnlyColumn) -> bool:
+    """Whether the lines are rows of cells. Prose has commas too, but with a space after them."""
+    name, labels = name_key(only.name), set(map(key, only.labels))
+    rows = [[cell.strip(' "\n') for cell in _DELIMITERS.split(line)] for line in lines]
+    tight = [bool(_TIGHT.search(line)) for line in lines]
+    labelled = [len(row) > 1 and (key(row[0]) in labels or key(row[-1]) in labels) for row in rows]
+    # Cells with line breaks in them make lines that are neither.
+    share = sum(map(max, tight, labelled)) / len(lines)
+    return name in map(name_key, rows[0]) or share > (1 / 3 if tight[0] else 1 / 2)

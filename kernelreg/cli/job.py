@@ -1,0 +1,46 @@
+"""What `train` and `tune` are both told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kernelreg.cli.outputs import check_outputs
+from kernelreg.files.columns.roles import Roles
+from kernelreg.files.reading.table import Reading
+
+if TYPE_CHECKING:
+    from kernelreg.workflow.training import Trainer
+
+
+@dataclass(frozen=True)
+class Job:
+    data: str
+    task: str | None
+    scale: str | None
+    test: str | None
+    model: Path | None
+    as_json: bool
+    roles: Roles
+    params: dict[str, Any]
+    reading: Reading
+
+    def trainers(self, specs: Sequence[str], plot: Path | None) -> dict[str, "Trainer"]:
+        """One for each kernel. The quick checks come first, and the data is read once."""
+        check_outputs(self.model, plot, inputs=(self.data, self.test))
+        from kernelreg.registry.source import resolve
+        from kernelreg.workflow.dataset import Source
+        from kernelreg.workflow.training import Trainer
+
+        kernels = {spec: resolve(spec) for spec in specs}
+        source = Source.read(self.data, self.roles, self.reading, self.task)
+        return {
+            spec: Trainer(source.dataset(kernel, self.scale), self.params, self.scale != "none")
+            for spec, kernel in kernels.items()
+        }
+
+    def save(self, fitted: Any) -> None:
+        from kernelreg.files.models import save
+
+        if self.model:
+            save(fitted, self.model)
