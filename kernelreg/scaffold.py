@@ -5,8 +5,8 @@ from keyword import iskeyword
 from pathlib import Path
 
 from kernelreg.core.errors import InputError
+from kernelreg.core.surroundings import LIBRARIES
 from kernelreg.registry.plugins import reserved_names
-from kernelreg.validation.fingerprint import LIBRARIES
 
 PYPROJECT = """\
 [build-system]
