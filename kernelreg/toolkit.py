@@ -4,7 +4,14 @@
 """
 
 from kernelreg.core.counting import Counting, codes_of, count_table, scrambled
-from kernelreg.core.data.geometry import dots, manhattan_distances, row_sums, squared_distances, squared_norms
+from kernelreg.core.data.geometry import (
+    compacted,
+    dots,
+    manhattan_distances,
+    row_sums,
+    squared_distances,
+    squared_norms,
+)
 from kernelreg.core.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
 from kernelreg.core.data.scales import inverse_mean_distance
 from kernelreg.core.data.tables import map_entries, side_by_side, unit_rows
@@ -16,6 +23,7 @@ __all__ = [
     "Bundle",
     "Counting",
     "codes_of",
+    "compacted",
     "count_table",
     "dense",
     "dots",

@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from kernelreg import Kernel, Radial, integer, inverse_variance, positive
-from kernelreg.toolkit import Array, dense, is_sparse, map_entries, side_by_side, spans
+from kernelreg.toolkit import Array, compacted, dense, is_sparse, map_entries, side_by_side, spans
 
 
 def _twice_the_range(X: Any, weights: Array | None) -> float:
     X = X if weights is None else X[weights > 0]
+    if is_sparse(X) and X.nnz:
+        X = compacted(X)[0]
     widest = float(np.max(dense(X.max(axis=0)) - dense(X.min(axis=0))))
     return 2 * widest if 1e-300 < widest < 1e300 else 1.0
 

@@ -54,6 +54,7 @@ class Spectrum(Counting):
     """Σᵤ countₓ(u) count_y(u) over all runs u of k characters: the first choice for text and sequences.
 
     With `words`, runs of k lower-cased words. Where lengths differ, use normalized(spectrum).
+    It ignores where a run stands: for aligned sequences, use a vector kernel on one-hot positions.
     """
 
     domain = "string"

@@ -134,3 +134,10 @@ def test_tanimoto_matches_rdkit():
     assert_allclose(
         get_kernel("tanimoto").gram(bits[bits.any(axis=1)]), by_definition(rdkit.TanimotoSimilarity, prints)
     )
+
+
+@pytest.mark.parametrize("spec", ["intersection", "chi2", "minmax", "tanimoto"])
+def test_sparse_rows_cost_by_their_values_and_not_their_width(spec):
+    narrow = csr_array(samples("binary"))
+    wide = csr_array((narrow.data, narrow.indices * np.int64(2**40), narrow.indptr), (narrow.shape[0], 2**50))
+    assert_allclose(get_kernel(spec).gram(wide), get_kernel(spec).gram(narrow.toarray()), atol=1e-12)

@@ -10,6 +10,8 @@ from kernelreg.toolkit import Array, is_sparse, spans
 
 # Numbers of B in use at a time: they stay in the processor's cache while all of A passes.
 PANEL = 2**15
+# Sparse rows with more columns than this to a stored value are quicker to renumber than to spread out.
+SCRATCH_PER_VALUE = 64
 
 
 def summed(A: Any, B: Any, chi2: bool) -> Array:
@@ -18,7 +20,11 @@ def summed(A: Any, B: Any, chi2: bool) -> Array:
     sums = np.empty((A.shape[0], B.shape[0]))
     if is_sparse(A) or is_sparse(B):
         A, B = csr_array(A), csr_array(B)
-        _sparse(A.data, A.indices, A.indptr, B.data, B.indices, B.indptr, A.shape[1], chi2, sums)
+        a_at, b_at, width = A.indices, B.indices, A.shape[1]
+        if width > SCRATCH_PER_VALUE * (A.nnz + B.nnz):
+            used, places = np.unique(np.append(a_at, b_at), return_inverse=True)
+            (a_at, b_at), width = np.split(places.astype(a_at.dtype), [A.nnz]), len(used)
+        _sparse(A.data, a_at, A.indptr, B.data, b_at, B.indptr, width, chi2, sums)
         return sums
     A = np.array(A, order="C")  # one compiled form, also for read-only rows
     for rows in spans(len(B), max(64, PANEL // B.shape[1])):
@@ -74,8 +80,7 @@ def _sparse(
                 value = row[b_at[q]]
                 total += _chi2_term(value, b[q]) if chi2 else min(value, b[q])
                 met += value
-            sums[i, j] = (
-                total + (mass - met) if chi2 else total
-            )  # against a zero, the term is the value itself
+            # Against a zero, the chi-squared term is the value itself.
+            sums[i, j] = total + (mass - met) if chi2 else total
         for p in range(a_starts[i], a_starts[i + 1]):
             row[a_at[p]] = 0

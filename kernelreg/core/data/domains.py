@@ -110,16 +110,24 @@ class Vectors(Domain):
             raise InputError(f"The kernel takes {wanted} columns, but the data has {width}.")
         if self.name == "real" and not self.columns:
             return X
-        values, levels = _stored(X), np.array([VECTOR_KINDS.index(kind) for kind in self.kinds(width)])
-        level = levels[X.indices] if is_sparse(X) else levels
-        outside = (level >= NONNEGATIVE) & (values < 0) | (level >= UNIT_INTERVAL) & (values > 1)
-        if levels.max() == BINARY:
-            outside |= (level == BINARY) & (values != 0) & (values != 1)
-        if outside.any():
+        level: Any = VECTOR_KINDS.index(self.name)
+        if self.columns:
+            # Only as far as the last narrowed column, and one more for all the rest: X may be very wide.
+            levels = np.array([VECTOR_KINDS.index(kind) for kind in self.kinds(self.min_width + 1)])
+            level = levels.take(X.indices if is_sparse(X) else np.arange(width), mode="clip")
+        if (outside := _outside(_stored(X), level)).any():
             row, column, value = _first(X, outside)
-            kind = VECTOR_KINDS[levels[column]]
+            kind = VECTOR_KINDS[np.broadcast_to(level, outside.shape)[outside][0]]
             raise InputError(f"Row {row} has {value:g} in column {column}: the kernel's domain is {kind}.")
         return X
+
+
+def _outside(values: Array, level: Any) -> Array:
+    outside: Array = (level >= NONNEGATIVE) & (values < 0)
+    if np.max(level, initial=REAL) >= UNIT_INTERVAL:
+        outside |= (level >= UNIT_INTERVAL) & (values > 1)
+        outside |= (level == BINARY) & (values != 0) & (values != 1)
+    return outside
 
 
 def numeric_table(X: Any) -> Samples:
