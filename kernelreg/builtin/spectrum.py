@@ -9,6 +9,7 @@ from kernelreg.toolkit import Array, Counting, scrambled, spans
 
 # So few that the temporaries of short texts stay in the processor's cache.
 TEXTS_AT_ONCE = 512
+ASCII_IN_WORD = np.array([chr(code).isalnum() or chr(code) == "_" for code in range(128)])
 
 
 def code_points(texts: Any) -> tuple[Array, Array]:
@@ -37,7 +38,9 @@ def place_factors(k: int) -> Array:
 
 def _words(letters: Array, lengths: Array) -> tuple[Array, Array]:
     """A code for each run of letters, digits and _, and how many each string has. Strings end in a space."""
-    inside = np.strings.isalnum(letters.view("<U1")) | (letters == ord("_"))
+    inside = ASCII_IN_WORD.take(letters, mode="clip")
+    beyond = np.flatnonzero(letters >= len(ASCII_IN_WORD))
+    inside[beyond] = np.strings.isalnum(letters[beyond].view("<U1"))
     starts, ends = np.flatnonzero(np.diff(inside, prepend=False)).reshape(-1, 2).T
     sizes = ends - starts
     firsts = np.cumsum(sizes) - sizes  # where each word starts once all else is dropped

@@ -36,24 +36,18 @@ class Counting(Embedding):
         return count_table(*self.patterns(X)) if table is None else table
 
     def fit(self, X: Samples, weights: Array | None = None) -> Self:
-        kernel, X = super().fit(X, weights), self.domain.check(X)
-        table = kernel.prepare(X)
-        fitted = kernel._knowing(table.indices)
-        fitted._counted[id(X)] = X, table
-        return fitted
+        return super().fit(X, weights).covering(self.domain.check(X))
+
+    def covering(self, X: Samples) -> Self:
+        table, known = self.prepare(X), self.state.get("patterns", np.empty(0, np.int64))
+        wider = self.with_state(patterns=_distinct(table.indices, known))
+        wider._counted[id(X)] = X, table
+        return wider
 
     @cached_property
     def _counted(self) -> dict[int, tuple[Samples, Samples]]:
-        """The array that `fit` checked, and its table, until `prepare` is asked for that very array."""
+        """What `covering` counted, until `prepare` is asked for that very array: so a fit counts once."""
         return {}
-
-    def covering(self, X: Samples) -> Self:
-        return self._knowing(_columns(self.patterns(X)[0]))
-
-    def _knowing(self, columns: Array) -> Self:
-        return self.with_state(
-            patterns=_distinct(np.append(self.state.get("patterns", columns[:0]), columns))
-        )
 
     def feature_block(self, X: Samples) -> Any:
         table = self.prepare(X)
@@ -64,12 +58,9 @@ class Counting(Embedding):
         return len((self if "patterns" in self.state else self.covering(X)).state["patterns"])
 
 
-def _columns(codes: Array) -> Array:
-    return (codes.astype(np.uint64, copy=False) >> (64 - COLUMN_BITS)).view(np.int64)
-
-
-def _distinct(codes: Array) -> Array:
-    ordered = np.sort(codes)  # several times faster than np.unique
+def _distinct(*columns: Array) -> Array:
+    ordered = np.concatenate(columns, dtype=np.int64)
+    ordered.sort()  # several times faster than np.unique
     return np.append(ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1]))
 
 
@@ -78,7 +69,7 @@ def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None
     from scipy.sparse import csr_array
 
     starts = np.append(0, np.cumsum(np.fromiter(sizes, np.int64)))
-    columns = _columns(codes)
+    columns = (codes.astype(np.uint64, copy=False) >> (64 - COLUMN_BITS)).view(np.int64)
     if weights is None:  # numpy sorts several times faster than scipy would
         for start, end in pairwise(starts.tolist()):
             columns[start:end].sort()

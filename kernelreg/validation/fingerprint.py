@@ -4,7 +4,6 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array, Samples, count
 from kernelreg.core.kernel import Kernel
-from kernelreg.core.surroundings import LIBRARIES as LIBRARIES
 
 
 def values_at(kernel: Kernel, X: Samples) -> Array:

@@ -45,8 +45,10 @@ class SequenceSpace(Space):
 class StringSpace(SequenceSpace):
     @cached_property
     def letters(self) -> str:
-        seen = "" if self.domain.alphabet or self.like is None else "".join(sorted(set("".join(self.like))))
-        return self.domain.alphabet or seen or ascii_letters
+        if self.domain.alphabet or self.like is None:
+            return self.domain.alphabet or ascii_letters
+        codes = np.frombuffer("".join(self.like).encode("utf-32-le", "surrogatepass"), "<u4")
+        return "".join(map(chr, np.flatnonzero(np.bincount(codes)))) or ascii_letters
 
     @property
     def key(self) -> Hashable:
