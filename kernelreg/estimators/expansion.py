@@ -12,12 +12,15 @@ from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, 
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.evaluators import Evaluator
-from kernelreg.core.fast.evaluators import evaluator
+from kernelreg.core.fast.evaluators import PRECISIONS, evaluator
+from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge
 from kernelreg.core.kernel import Kernel
 from kernelreg.estimators import pairs
 
 # Numbers held for one chunk of rows, as input or as decision values.
 CHUNK = 2**22
+# In one support vector's term of a decision value.
+LARGEST_ERROR = {"float32": 2e-4, "float64": 1e-7}
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,22 @@ class Expansion:
         form = made[size]
         key = precision, form.runs_as
         if key not in made:
-            found = evaluator(form, self._rows, precision) or Evaluator(form, self._rows)
+            found = self._trusted(form, precision)
             made[key] = found, found.encode_weights(self.weights)
-        return made[key]
+        found, weights = made[key]
+        return found, weights
+
+    def _trusted(self, kernel: Kernel, least: str) -> Evaluator:
+        """The support vectors have their own centre and layout, so the fit's precision is checked again."""
+        gauge = Gauge(kernel, self._rows)
+        for precision in PRECISIONS[PRECISIONS.index(least) : -1]:
+            if fast := evaluator(kernel, self._rows, precision):
+                lengths = np.sqrt(np.abs(kernel.diagonal(self._rows)))
+                sizes = np.abs(dense(self.dual_coef)).max(axis=0) * lengths
+                error = gauge.error(fast)
+                if (
+                    error <= TRUSTED_ERROR
+                    and error * sizes.max() * np.median(lengths) < LARGEST_ERROR[precision]
+                ):
+                    return fast
+        return Evaluator(kernel, self._rows)

@@ -19,7 +19,8 @@ def solve_easy(ladder: Ladder, problems: Sequence[Problem], tol: float, budget: 
     sizes = np.array([len(problem.rows) for problem in problems])
     ends, unsolved = sizes.cumsum(), [None] * len(problems)
     fields = zip(*((p.rows, p.linear, p.lower, p.upper, p.start) for p in problems), strict=True)
-    joined = Problem(*map(np.concatenate, fields), epsilon=first.epsilon)  # type: ignore[misc]
+    rows, linear, lower, upper, start = map(np.concatenate, fields)
+    joined = Problem(rows, linear, lower, upper, start, first.epsilon)
     source = lazy_source(evaluator, joined.rows)
     at_once = working_set_sizes(Matrix(evaluator, joined.rows, budget), ends[-1], lazy=True)[1]
     if not source or joined.start.any() or sizes.max() > at_once:

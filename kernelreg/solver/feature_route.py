@@ -29,6 +29,8 @@ def solve(
     features = features.shifted(centre)
 
     narrowest = np.min(spread, where=spread > 0, initial=spread.max() or 1.0)
+    if problem.free_margin:  # it has no units of its own, and cvxopt needs a margin that is not far from one
+        problem = problem.scaled(1 / (problem.width * narrowest * max(narrowest, spread.max())))
 
     def solve_split(split: Split) -> tuple[Array, Solution]:
         primal = Primal(features, position[split.variable], split, np.where(spread > 0, spread, 1), on_step)
@@ -39,7 +41,11 @@ def solve(
             point = screened(primal, cost) if max_steps == np.inf else None
         head, parts, steps, converged = point or primal.interior_point(cost, max_steps)
         unit = margin(problem, head[primal.width :])
-        if problem.free_margin and steps < max_steps and unit < NO_MARGIN_BELOW * narrowest**2:
+        if (
+            problem.free_margin
+            and steps < max_steps
+            and unit < NO_MARGIN_BELOW * problem.width * narrowest**2
+        ):
             raise NoMargin if converged else PrecisionError
         head, settled, matched = primal.settled(parts, head, cost, abs(unit) or 1, tol)
         w, found = head[: primal.width] / primal.scale, head[primal.width :]

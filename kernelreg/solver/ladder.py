@@ -2,15 +2,15 @@
 
 import threading
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.geometry import compacted, is_mostly_unused, squared_norms
+from kernelreg.core.data.geometry import compacted, is_mostly_unused
 from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
+from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge, largest
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
 from kernelreg.solver.problem import Problem
@@ -20,8 +20,6 @@ from kernelreg.solver.variables import Survey, Variables
 SMALL = 500
 # Up to this many, one whole Gram matrix is quicker than many small blocks through Python.
 MODEST = 2000
-# An evaluator whose values are further than this from the kernel's own, against the diagonal, is not used.
-TRUSTED_ERROR = 1e-4
 # Diagonals and targets for which SMO's squares and quotients stay inside float32's range.
 FLOAT32_RANGE = 1e-8, 1e9
 
@@ -44,7 +42,7 @@ class Ladder:
         if self.tabular and self.small and is_sparse(rows) and rows.shape[1] <= SMALL:
             rows = rows.toarray()  # quicker, and the very same model as from dense input
         self.kernel, self.rows, self.diagonal = kernel, rows, diagonal
-        self.exact = Evaluator(kernel, rows)
+        self.exact, self.gauge = Evaluator(kernel, rows), Gauge(kernel, rows)
         modest = kernel.vectorised and not self.tabular and count(rows) <= MODEST
         self.store_within = cache_bytes if reused or modest else 0
         self._rungs: dict[str, Rung | None] = {}
@@ -66,14 +64,14 @@ class Ladder:
         if precision == "float32" and not FLOAT32_RANGE[0] < self.diagonal.max() < FLOAT32_RANGE[1]:
             return None
         fast = evaluator(self.kernel, self.rows, precision)
-        error = self._error_of(fast) if fast else 0.0
+        error = self.gauge.error(fast) if fast else float(np.finfo(np.float32).eps)
         if not fast and precision == "float32":
             fast = Evaluator(self.kernel, self.rows, np.float32)  # its cache holds twice the rows
         if not fast or not error <= TRUSTED_ERROR:
             return None
         if not fast.cheap and fast.size**2 * fast.dtype.itemsize <= self.store_within:
             fast, self.store_within = Stored.of(fast), 0
-        return Rung(fast, error + float(np.finfo(fast.dtype).eps))
+        return Rung(fast, error)
 
     def confirms(
         self, rung: Rung, problem: Problem, variables: Variables, survey: Survey, allowed: float
@@ -83,17 +81,18 @@ class Ladder:
         sizes = np.abs(variables.beta) * lengths
         if rung.error * sizes.sum() * lengths.max() < allowed:
             return True
-        free, support, extent = variables.free(), np.flatnonzero(variables.beta), self.extent[rows]
-        if rung.error * sizes.max() * lengths[free].max(initial=0) > allowed:
-            return False  # one close pair could then spoil rows that no sample would find
+        free, support = variables.free(), np.flatnonzero(variables.beta)
+        if 4 * rung.error * sizes.max() * lengths[free].max(initial=0) > allowed:
+            return False  # a few close pairs could then spoil rows that no sample would find
+        extent = (self.gauge.extent if self.tabular else self.diagonal)[rows]
         extent = extent - extent.min()
         suspects = [
             free[:: len(free) // 32 + 1],
-            free[_largest((extent[free] + extent.mean()) * sizes[free], 16)],
-            support[_largest(extent[support], 4)],
-            _largest(survey.up, 8),
-            _largest(-survey.down, 8),
-            _largest(extent, 4),
+            free[largest((extent[free] + extent.mean()) * sizes[free], 16)],
+            support[largest(extent[support], 4)],
+            largest(survey.up, 8),
+            largest(-survey.down, 8),
+            largest(extent, 4),
         ]
         checked = np.unique(np.concatenate(suspects))
         sums = self.exact.sums(
@@ -103,41 +102,3 @@ class Ladder:
         # A row far from the margin may be off by a share of its distance from it.
         distance = np.abs(variables.gradient[checked] - survey.top[variables.group[checked]])
         return bool((np.abs(errors) <= allowed / 2 + 1e-5 * np.nan_to_num(distance, posinf=0)).all())
-
-    @cached_property
-    def extent(self) -> Array:
-        """How far out each row lies. Rounding errors grow with it."""
-        if not self.tabular:
-            return self.diagonal
-        norms = squared_norms(self.rows)
-        return norms if is_sparse(self.rows) else norms - self.rows @ (2 * self.rows[np.argmin(norms)])
-
-    def _error_of(self, fast: Evaluator) -> float:
-        """The largest error of its values, against the diagonal."""
-        probes, others, exact, scales = self._probes
-        with np.errstate(all="ignore"):  # an overflow is just a large error
-            errors = np.abs(fast.values(fast.take(fast.rows, probes), fast.encode(others)) - exact)
-            return float((errors / scales).max())
-
-    @cached_property
-    def _probes(self) -> tuple[Array, Prepared, Array, Array]:
-        """Rows at the extremes and from all over, against neighbours at every distance down to a hair's.
-
-        Rounding does most harm between close rows that lie far out, and a sample seldom holds such a pair.
-        """
-        n = len(self.extent)
-        probes = np.concatenate(
-            [_largest(self.extent, 8), _largest(-self.extent, 1), np.arange(1, 8) * n // 8]
-        )
-        rows, ends = self.rows[probes], [int(self.extent[probes].argmax()), 8]
-        steps, eye = np.tile(np.geomspace(1e-8, 1, 17), 2)[:, None], np.eye(len(probes))
-        blend = np.vstack([eye, (1 - steps) * eye[np.repeat(ends, 17)] + steps * eye[np.repeat([9, 10], 17)]])
-        others = (type(rows)(blend) if is_sparse(rows) else blend) @ rows
-        scales = np.sqrt(np.abs(np.outer(self.diagonal[probes], self.kernel.diagonal(others))))
-        return probes, others, self.kernel.block(rows, others), scales + 1e-300
-
-
-def _largest(values: Array, how_many: int) -> Array:
-    return (
-        np.argpartition(values, -how_many)[-how_many:] if len(values) > how_many else np.arange(len(values))
-    )

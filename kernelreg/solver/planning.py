@@ -68,7 +68,8 @@ def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
     else:
         cause = (
             f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
-            f"whose values reach {admitted.diagonal.max():.3g}. Raise tol{' or lower C' * bool(problem.linear.any())}."
+            f"whose values reach {admitted.diagonal.max():.3g}. "
+            + ("Lower C or raise tol." if problem.linear.any() else "Raise tol.")
         )
     samples = admitted.samples
     if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:

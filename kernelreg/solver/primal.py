@@ -7,6 +7,7 @@ number of iterations hardly depends on C or on the columns' scales.
 """
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from kernelreg.solver.interior import OPTIONS, Split, converged, view
 
 # A free part uses all of its room before its margin moves by the inverse of this.
 STIFFNESS = 1e6
+# cvxopt's tolerances are absolute for numbers below one.
+SMALLEST_BOUND = 1e-2
 
 
 class Point(NamedTuple):
@@ -56,13 +59,20 @@ class Primal:
 
     def interior_point(self, cost: Array, max_steps: float = np.inf) -> Point:
         """`cost` is the objective's linear term in (scale · w, b)."""
+        if (typical := self.split.bound.mean()) < SMALLEST_BOUND:  # solve a multiple of the objective
+            larger = copy(self)
+            larger.split, larger.ridge = (
+                self.split._replace(bound=self.split.bound / typical),
+                self.ridge / typical,
+            )
+            point = larger.interior_point(cost / typical, max_steps)
+            return point._replace(parts=point.parts * typical)
         options = OPTIONS | {"maxiters": int(min(OPTIONS["maxiters"], max(1, max_steps)))}
         if not self.split.target.any():  # the optimum may be w = 0, which no relative tolerance ever meets
-            options["abstol"] = 1e-14 * self.scale.min() ** 2 * self.split.bound.sum()
-        costs, limits = np.append(cost, self.split.bound), np.append(-self.split.target, np.zeros(self.parts))
-        result = solvers.coneqp(
-            self.P, matrix(costs), self.G, matrix(limits), kktsolver=self.factor, options=options
-        )
+            options["abstol"] = 1e-14 * self.split.bound.mean() * self.split.bound.sum() / self.ridge.max()
+        costs = matrix(np.append(cost, self.split.bound))
+        limits = matrix(np.append(-self.split.target, np.zeros(self.parts)))
+        result = solvers.coneqp(self.P, costs, self.G, limits, kktsolver=self.factor, options=options)
         head, parts = view(result["x"])[: self.head], view(result["z"])[: self.parts]
         return Point(head, parts, result["iterations"], converged(result, options["abstol"]))
 

@@ -44,6 +44,14 @@ class Problem:
     def unbounded(self) -> bool:
         return bool(np.isinf(self.upper - self.lower).any())
 
+    @property
+    def width(self) -> float:
+        """Of a typical variable's range."""
+        return float((self.upper - self.lower).mean())
+
+    def scaled(self, factor: float) -> "Problem":
+        return replace(self, lower=self.lower * factor, upper=self.upper * factor, start=self.start * factor)
+
     def starting_at(self, beta: Array) -> "Problem":
         """The same problem, from the feasible point that is nearest in spirit to this β."""
         beta = np.clip(beta, self.lower, self.upper)

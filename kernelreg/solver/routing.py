@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Prepared, count, spans
+from kernelreg.core.data.samples import Array, Prepared, count, is_sparse, spans
 from kernelreg.core.errors import InputError, PrecisionError
 from kernelreg.core.kernel import tiled_block
 from kernelreg.core.running.cluster import across_cluster, on_cluster
@@ -106,9 +106,12 @@ class Solver:
             return self._features
 
     def prepared(self, rows: Array) -> Prepared | None:
-        """These training rows as the kernel prepared them, if a route needed that."""
-        needed = self._ladder is not None and self.admitted.rows is not self.admitted.samples
-        return self.admitted.rows[rows] if needed else None
+        """These training rows as the kernel prepared them, if they are at hand as a sparse table.
+
+        A dense one may come from BLAS, whose last bits depend on the batch: a loaded model would differ.
+        """
+        at_hand = self._ladder is not None and self.admitted.rows is not self.admitted.samples
+        return self.admitted.rows[rows] if at_hand and is_sparse(self.admitted.rows) else None
 
     def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""

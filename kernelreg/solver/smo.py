@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Where SMO gets a kernel row when it first needs it, and most it never does: one of a matrix and a recipe."""
+    """A matrix or a recipe, from which SMO gets a kernel row when it first needs it. Most it never does."""
 
     matrix: Array | None
     recipe: Recipe | None
@@ -41,11 +41,7 @@ class Source(NamedTuple):
 
     @property
     def dtype(self) -> Any:
-        return (
-            self.recipe.table.values.dtype
-            if self.matrix is None and self.recipe
-            else np.asarray(self.matrix).dtype
-        )
+        return self.recipe.table.values.dtype if self.recipe else np.asarray(self.matrix).dtype
 
 
 class Outcome(NamedTuple):

@@ -18,6 +18,7 @@ FIRST_UNBOUNDED_NEWTON = 128
 # A ν-margin is 1 / C. Below this, against the rows' spread, all but small problems would take minutes.
 SLIGHTEST_MARGIN = 1e-6
 # Rounding above this, or above tol if that is larger, leaves no meaning in a decision value.
+# The worst row's rounding is about four times the estimate.
 MEANINGLESS = 1e-3
 
 
@@ -54,7 +55,7 @@ def _solve_exactly(
     # Updates leave rounding behind, so only a gradient that is computed afresh can confirm the end.
     for _ in range(8):
         steps = run.steps
-        solution = _converge(matrix, problem, variables, tol, max(tol, MEANINGLESS), run)[0]
+        solution = _converge(matrix, problem, variables, tol, max(tol, MEANINGLESS) / 4, run)[0]
         if run.steps == steps:
             return solution
     raise Stalled
@@ -83,7 +84,7 @@ def _converge(
                 problem.rows, variables.beta.copy(), found, gap, run.steps, "working_set", precision
             ), survey
         if share < 1e-100 or (
-            len(problem.rows) > SMALL and abs(unit) + gap < SLIGHTEST_MARGIN * _spread(matrix)
+            len(problem.rows) > SMALL and abs(unit) + gap < SLIGHTEST_MARGIN * problem.width * _spread(matrix)
         ):
             raise NoMargin
         share = max(0.9 * unit, share / 30)

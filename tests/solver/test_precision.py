@@ -86,6 +86,24 @@ def test_a_row_beyond_float32_gets_the_intercept(far):
     assert model.predict([[far, 0, 0, 0]]) == pytest.approx(model.intercept_)
 
 
+def test_many_close_rows_far_out_at_a_large_cost():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 12, (3000, 3)) * 0.07 + rng.normal(size=(3000, 3)) * 0.01, rng.integers(0, 2, 3000)
+    X[::2] += 300
+    assert svc_gap(SVC(C=100, gamma=100).fit(X, y), rbf(X, X, 100), y) < 2e-3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_prediction_checks_its_own_layout(seed):
+    """Mostly constant columns in two far clusters: the fit and its support vectors can be laid out differently."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(700, 70)) * (rng.random((700, 70)) < 0.05), rng.integers(0, 2, 700)
+    X[rng.random(700) < 0.5] += [100, 1e6][seed % 2]
+    model = SVC(gamma=1).fit(X, y)
+    expected = rbf(X, X, 1) @ coefficients(model, len(X)) + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-3)
+
+
 def test_the_solver_takes_only_what_the_gate_admitted():
     with pytest.raises(TypeError, match="gate"):
         Solver(kernelreg.get_kernel("rbf"), Settings())

@@ -102,7 +102,7 @@ class Compiled(Evaluator):
             return self.values(B, A).T  # making tiles of sparse rows is slow, so the shorter side gets them
         values = aligned(len(A.rows) * padded(len(B.rows)), np.float64)
         self._evaluate(A, _NO_WEIGHTS, B, values, np.empty((0, 0)), slice(0, len(B.rows)))
-        return values.reshape(len(A.rows), padded(len(B.rows)))[:, : len(B.rows)]
+        return np.reshape(values, (len(A.rows), padded(len(B.rows))))[:, : len(B.rows)]
 
     def sums(self, A: Selection, weights: Any, B: Selection) -> Array:
         """`weights` is one column, or comes from `encode_weights`."""
