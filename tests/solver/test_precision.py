@@ -95,7 +95,7 @@ def test_many_close_rows_far_out_at_a_large_cost():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_prediction_checks_its_own_layout(seed):
-    """Mostly constant columns in two far clusters: the fit and its support vectors can be laid out differently."""
+    """With mostly constant columns, a fit and its support vectors can be laid out differently."""
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(700, 70)) * (rng.random((700, 70)) < 0.05), rng.integers(0, 2, 700)
     X[rng.random(700) < 0.5] += [100, 1e6][seed % 2]
