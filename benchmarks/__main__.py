@@ -4,11 +4,15 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks.estimators import forms, held_out, rbf
+from benchmarks.families import families
 from benchmarks.interfaces import calls, commands, growth, tuning
 from benchmarks.large import large
 from benchmarks.measure import PEERS
 
-SUITES = {suite.__name__: suite for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -1,18 +1,12 @@
 """Fit plus predict for each family of kernels, beside a library's Gram matrix into scikit-learn's SVC.
 
-    python benchmarks/families.py DATA_FOLDER [CASE ...]
-
 The folder holds splice.tsv, sms_spam.tsv, solubility.tsv, GunPoint/, MUTAG/, satimage.npz and magic.npz.
 A case is skipped if its file or its peer (rdkit, tslearn, grakel, strkernels) is missing. Each time is the
-best of a few runs, so compiling is left out, except in the case `scalar`, which times a first fit.
+best of a few runs, so compiling is left out, except for plain Python, which times a first fit.
 """
 
-import argparse
 import csv
-import math
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn import svm
@@ -23,6 +17,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import normalize, scale
 
 import kernelreg
+from benchmarks.measure import ratio_row, ratio_table, row, seconds
 
 split = partial(train_test_split, test_size=0.2, random_state=0)
 
@@ -138,26 +133,21 @@ CASES = {
 }
 
 
-def timed(job, runs=3):
-    """The best time, and the result."""
-    best = math.inf
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = job()
-        best = min(best, time.perf_counter() - start)
-    return best, result
-
-
-def compare(kernel, data, peer):
+def compare(name, kernel, data, peer):
     train, test, y, y_test = data
+    scores = {}
+
+    def ours():
+        scores["ours"] = kernelreg.SVC(kernel=kernel).fit(train, y).score(test, y_test)
 
     def usual():
         gram, test_gram = peer(train, test)
-        return svm.SVC(kernel="precomputed").fit(gram, y).score(test_gram, y_test)
+        scores["usual"] = svm.SVC(kernel="precomputed").fit(gram, y).score(test_gram, y_test)
 
-    ours, score = timed(lambda: kernelreg.SVC(kernel=kernel).fit(train, y).score(test, y_test))
-    theirs, their_score = timed(usual, runs=2)
-    return f"{ours:7.3f} s {theirs:8.3f} s {theirs / ours:6.1f}×   accuracy {score:.4f}, {their_score:.4f}"
+    for job in (ours, usual):
+        job()  # compiles
+    times = seconds(ours), seconds(usual)
+    ratio_row(f"{name}, accuracy {scores['ours']:.4f}", times[0], f"{scores['usual']:.4f}", times[1], 3)
 
 
 def gaussian(x, y):
@@ -179,31 +169,20 @@ def scalar(folder, rows=12_000):
     X, _, y, _ = train_test_split(scale(data["X"]), data["y"], train_size=rows, random_state=0)
     kernelreg.SVC().fit(X, y)  # loads the solver
     for func in (gaussian, cauchy_product, branching):
-        ours, _ = timed(partial(kernelreg.SVC(kernel=kernelreg.kernel(func)).fit, X, y), runs=1)
-        corner, _ = timed(lambda func=func: [func(a, b) for a in X[:200] for b in X[:200]])
-        theirs = corner * rows**2 / 2 / 200**2
-        print(
-            f"{'scalar ' + func.__name__:22} {ours:7.3f} s {theirs:8.1f} s {theirs / ours:6.1f}×", flush=True
-        )
+        ours = seconds(partial(kernelreg.SVC(kernel=kernelreg.kernel(func)).fit, X, y), most=1)
+        corner = seconds(lambda func=func: [func(a, b) for a in X[:200] for b in X[:200]])
+        ratio_row(f"plain Python, {func.__name__}", ours, "a Python loop", corner * rows**2 / 2 / 200**2, 40)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join([*CASES, "scalar"]))
-    options = parser.parse_args()
-    if unknown := set(options.cases) - {*CASES, "scalar"}:
-        parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    print(f"{'':22} kernelreg  usual way   ratio")
-    for name in options.cases or [*CASES, "scalar"]:
+def families(folder):
+    """Fit plus predict for each family of kernels, beside a library's Gram matrix into scikit-learn."""
+    if folder is None:
+        print("This suite needs --data.")
+        return
+    ratio_table()
+    jobs = {name: lambda name=name: compare(name, *CASES[name](folder)) for name in CASES}
+    for name, job in (jobs | {"plain Python": partial(scalar, folder)}).items():
         try:
-            if name == "scalar":
-                scalar(options.folder)
-            else:
-                print(f"{name:22} {compare(*CASES[name](options.folder))}", flush=True)
+            job()
         except (ImportError, FileNotFoundError) as error:
-            print(f"{name:22} skipped: {error}")
-
-
-if __name__ == "__main__":
-    main()
+            row(name, f"skipped: {error}", "", "", "", "")

@@ -112,10 +112,8 @@ class BaseSVM(KernelUser):
         rows = dask_arrays.sample_rows(X, kept)
         kernel, sample = self._training_samples(np.asarray(X[rows]))
         admitted = self._gate(kernel, sample, kernel_weights[rows])
-        settings = replace(self._settings(), route="features")
-        Solver(admitted, settings)  # refuses a kernel without a map before the workers are asked for one
-        features = dask_arrays.DistributedFeatures.from_array(admitted.kernel, X).take(kept)
-        solver = Solver(admitted, settings, features=features)
+        remote = partial(dask_arrays.DistributedFeatures.from_array, admitted.kernel, X, kept)
+        solver = Solver(admitted, replace(self._settings(), route="features"), remote=remote)
         return Training(solver, sample[:0], kept, targets[kept], weights[kept])
 
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:

@@ -33,11 +33,10 @@ class DistributedFeatures(Features):
     """Chunks that Dask holds, and rebuilds if their worker is lost."""
 
     @staticmethod
-    def from_array(kernel: Kernel, X: Any) -> "DistributedFeatures":
+    def from_array(kernel: Kernel, X: Any, kept: Array) -> Features:
         rows = DistributedFeatures(list(X.to_delayed().ravel()), X.chunks[0])
-        return rows.derive(
-            Parcel(partial(_on_chunk, kernel.features), kernel), rows.sizes, rows.starts[:-1].tolist()
-        )
+        mapped = Parcel(partial(_on_chunk, kernel.features), kernel)
+        return rows.derive(mapped, rows.sizes, rows.starts[:-1].tolist()).take(kept)
 
     def gathered(self) -> Features:
         width = self.collect(lambda chunk: chunk.shape[1])[0]

@@ -129,7 +129,8 @@ def _search(
 ) -> list[list[Cell]]:
     """A cell for each setting and fold."""
     cells: list[list[Cell]] = [[] for _ in settings]
-    scorer, watcher = check_scoring(estimator, scoring), current_watcher()
+    by_accuracy = is_classifier(estimator) and scoring in (None, "accuracy")
+    scorer, watcher = _accuracy if by_accuracy else check_scoring(estimator, scoring), current_watcher()
     done: list[int] = []
 
     def run(jobs: list[tuple[Path, Any]], X: Any) -> None:
@@ -160,6 +161,11 @@ def _search(
             waiting += [(Path(model, members), split) for split in splits]
     run(waiting, X)
     return cells
+
+
+def _accuracy(model: Any, X: Any, y: Any) -> float:
+    """scikit-learn's own spends as long checking the labels as a small fit takes."""
+    return float(np.mean(model.predict(X) == np.ravel(y)))
 
 
 def _walk_all(X: Any, y: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]]) -> list[dict[int, Cell]]:

@@ -1,6 +1,7 @@
 """Many small problems in one compiled call. Python would take longer over each than SMO does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,18 +14,21 @@ from kernelreg.solver.variables import Survey, Variables, take_survey
 from kernelreg.solver.working_set import SMALL_TOLS
 
 
-def solve_easy(ladder: Ladder, problems: Sequence[Problem], tol: float, budget: int) -> list[Solution | None]:
-    """Try one round of SMO on problems of one kind. None for each that needs the full route after all."""
-    first, (evaluator, error) = problems[0], next(iter(ladder))
+def solve_easy(
+    ladder: Ladder, problems: Sequence[Problem], tol: float, budget: int
+) -> list[Solution | Problem]:
+    """Try one round of SMO on each. Those that need the full route come back, with a better start."""
+    first, rung = problems[0], next(iter(ladder))
+    evaluator = rung.evaluator
     sizes = np.array([len(problem.rows) for problem in problems])
-    ends, unsolved = sizes.cumsum(), [None] * len(problems)
+    ends = sizes.cumsum()
     fields = zip(*((p.rows, p.linear, p.lower, p.upper, p.start) for p in problems), strict=True)
     rows, linear, lower, upper, start = map(np.concatenate, fields)
     joined = Problem(rows, linear, lower, upper, start, first.epsilon)
     source = lazy_source(evaluator, joined.rows)
     at_once = working_set_sizes(Matrix(evaluator, joined.rows, budget), ends[-1], lazy=True)[1]
     if not source or joined.start.any() or sizes.max() > at_once:
-        return list(unsolved)
+        return list(problems)
 
     tol = min(tol, SMALL_TOLS[0]) if ladder.small else tol
     variables = Variables.of(joined, ladder.diagonal[joined.rows])
@@ -40,18 +44,21 @@ def solve_easy(ladder: Ladder, problems: Sequence[Problem], tol: float, budget: 
             lengths, starts
         )
         gaps = np.maximum(top - bottom, 0)
-        solved = (gaps < tol) & ((error or np.finfo(float).eps) * terms < tol / 2) & (not len(suspects))
-    return [
-        Solution(
-            problem.rows,
-            variables.beta[a:b],
-            multipliers[p],
-            gaps[p],
-            steps[p],
-            "working_set",
-            evaluator.precision,
+        converged = (gaps < tol) & (not len(suspects))
+        certain = (rung.error or np.finfo(float).eps) * terms < tol / 2
+
+    def confirmed(p: int, part: slice) -> bool:
+        its_survey = Survey(survey.up[part], survey.down[part], top[p:], bottom[p:], survey.movable)
+        return bool(rung.error) and ladder.confirms(
+            rung, problems[p], variables.subset(part), its_survey, tol / 2
         )
-        if solved[p]
-        else None
-        for p, (problem, a, b) in enumerate(zip(problems, starts.tolist(), ends.tolist(), strict=True))
-    ]
+
+    results: list[Solution | Problem] = []
+    for p, part in enumerate(map(slice, starts.tolist(), ends.tolist())):
+        problem, beta = problems[p], variables.beta[part]
+        if converged[p] and (certain[p] or confirmed(p, part)):
+            outcome = multipliers[p], gaps[p], steps[p], "working_set", evaluator.precision
+            results.append(Solution(problem.rows, beta, *outcome))
+        else:
+            results.append(replace(problem, start=beta) if np.isfinite(terms[p]) else problem)
+    return results

@@ -106,6 +106,7 @@ def descend(
     while True:
         gap, movable, free, magnitude = take_survey(variables, survey)
         if not eps * magnitude < run.noise_limit:
+            _report_non_finite(matrix, variables, run)
             raise Stalled
         if gap < tol:
             return gap, survey
@@ -114,37 +115,41 @@ def descend(
             run.on_round(run.steps, gap)
 
         beta, gradient = variables.beta.copy(), variables.gradient.copy()
-        updated = False
-        if free > 1 and run.effort > _newton_cost(min(free, run.newton_size)):
+        newton_is_due = free > 1 and run.effort > _newton_cost(min(free, run.newton_size))
+        if newton_is_due:
             _newton_round(matrix, variables, run)
         elif n <= at_once:
-            steps, suspects = smo_whole(
-                variables, np.array([n]), matrix.source(np.arange(n)), 0.9 * tol, run.steps_left
-            )
+            source = matrix.source(np.arange(n))
+            steps, suspects = smo_whole(variables, np.array([n]), source, 0.9 * tol, run.steps_left)
             run.count(Outcome(int(steps[0]), suspects), n, matrix)
-            updated = True
         elif run.shrinking and movable < SHRINK_AT * n:
-            _shrunk_round(
-                matrix, variables, survey.movable[:movable], max(0.9 * tol, SHRUNK_REDUCTION * gap), run
-            )
+            target = max(0.9 * tol, SHRUNK_REDUCTION * gap)
+            _shrunk_round(matrix, variables, survey.movable[:movable], target, run)
         else:
             chosen = _working_set(survey, variables.group, movable, kept, size, lazy)
-            run.count(
-                smo(variables, chosen, matrix.source(chosen), 0.9 * tol, REDUCTION, run.steps_left),
-                len(chosen),
-                matrix,
-            )
+            outcome = smo(variables, chosen, matrix.source(chosen), 0.9 * tol, REDUCTION, run.steps_left)
+            run.count(outcome, len(chosen), matrix)
             kept = chosen[variables.subset(chosen).free()][-(size // 2) :]
 
         moved = np.flatnonzero(variables.beta != beta)
         delta = variables.beta[moved] - beta[moved]
-        if not updated:
+        if newton_is_due or n > at_once:  # SMO on a whole problem updates the gradient itself
             variables.gradient[:] = gradient - matrix.times(moved, delta)
         run.allowance -= ROUND_COST + matrix.evaluator.cost * len(moved) * n
         gain = delta @ (gradient[moved] + variables.gradient[moved]) / 2
         if variables.epsilon:
             gain -= variables.epsilon * (np.abs(variables.beta[moved]) - np.abs(beta[moved])).sum()
         progress.record(gap, gain)
+
+
+def _report_non_finite(matrix: Matrix, variables: Variables, run: Run) -> None:
+    """If a kernel value has spoilt the gradient, hand its two rows to the validator."""
+    # A step between those two rows spoils their β, and with it every gradient.
+    values = variables.gradient if np.isfinite(variables.beta).all() else variables.beta
+    for spoilt in np.flatnonzero(~np.isfinite(values))[:8]:
+        finite = np.isfinite(matrix.times(np.array([spoilt]), np.ones(1)))
+        if not finite.all():
+            run.on_suspects(matrix.rows[[spoilt, finite.argmin()]])
 
 
 def _shrunk_round(matrix: Matrix, variables: Variables, movable: Array, tol: float, run: Run) -> None:

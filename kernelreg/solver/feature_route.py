@@ -54,8 +54,10 @@ def solve(
         variables.beta[:] = split.joined(problem, settled)
         variables.gradient[:] -= features.times(w)[position]
         gap = take_survey(variables, Survey.blank(variables))[0]
-        if steps < max_steps and not (converged and gap < tol * unit):
-            raise PrecisionError
+        if not (converged and gap < tol * unit):
+            if steps < max_steps:
+                raise PrecisionError
+            gap = gap if gap >= tol * unit else np.inf  # β does not give w yet, so a small gap means nothing
         return parts, Solution(
             problem.rows,
             variables.beta,

@@ -9,10 +9,11 @@ import numpy as np
 from kernelreg.core.data.geometry import compacted, is_mostly_unused
 from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.core.evaluators import Evaluator, Stored
-from kernelreg.core.fast.evaluators import PRECISIONS, evaluator, is_plain_profile
+from kernelreg.core.fast.evaluators import BLAS_FROM, PRECISIONS, evaluator, is_plain_profile
 from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge, largest
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
+from kernelreg.solver.matrices import WIDEST_RECIPE
 from kernelreg.solver.problem import Problem
 from kernelreg.solver.variables import Survey, Variables
 
@@ -33,7 +34,7 @@ class Ladder:
     """The evaluators of one training set from fastest to most exact, each built when first needed."""
 
     def __init__(
-        self, kernel: Kernel, rows: Prepared, diagonal: Array, cache_bytes: int, reused: bool
+        self, kernel: Kernel, rows: Prepared, diagonal: Array, cache_bytes: int, reused: bool, batched: bool
     ) -> None:
         """`reused` says that the rows will be solved several times over, so that storing K can pay."""
         self.small, self.tabular = count(rows) <= SMALL, is_plain_profile(kernel, rows)
@@ -45,6 +46,8 @@ class Ladder:
         self.exact, self.gauge = Evaluator(kernel, rows), Gauge(kernel, rows)
         modest = kernel.vectorised and not self.tabular and count(rows) <= MODEST
         self.store_within = cache_bytes if reused or modest else 0
+        # In batches, SMO computing its own rows saves more in rounds than BLAS does in arithmetic.
+        self.blas_from = WIDEST_RECIPE if batched else BLAS_FROM
         self._rungs: dict[str, Rung | None] = {}
         self._lock = threading.Lock()
 
@@ -63,7 +66,7 @@ class Ladder:
             return Rung(Stored.of(self.exact) if self.small else self.exact, 0.0)
         if precision == "float32" and not FLOAT32_RANGE[0] < self.diagonal.max() < FLOAT32_RANGE[1]:
             return None
-        fast = evaluator(self.kernel, self.rows, precision)
+        fast = evaluator(self.kernel, self.rows, precision, self.blas_from)
         error = self.gauge.error(fast) if fast else float(np.finfo(np.float32).eps)
         if not fast and precision == "float32":
             fast = Evaluator(self.kernel, self.rows, np.float32)  # its cache holds twice the rows

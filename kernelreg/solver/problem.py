@@ -94,8 +94,10 @@ def margin(problem: Problem, multipliers: Array) -> float:
 
 def in_decision_units(problem: Problem, solution: Solution) -> Solution:
     unit = margin(problem, solution.multipliers)
-    if unit == 1 or unit <= 0:
+    if unit == 1:
         return solution
+    if unit <= 0:  # stopped before any margin showed
+        return replace(solution, gap=np.inf)
     return replace(
         solution,
         beta=solution.beta / unit,

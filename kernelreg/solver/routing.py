@@ -41,7 +41,7 @@ NO_MARGIN = "none"
 # Polishing starts with the whole gradient, which on more rows costs more than the feature route did.
 LARGEST_POLISH = 10_000
 # From this many problems, they are tried in batches of about this many variables.
-MANY, BATCH_VARIABLES = 20, 2**14
+MANY, BATCH_VARIABLES = 10, 2**14
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -60,15 +60,21 @@ class Solver:
     """Solves any number of problems on one training set, sharing what they have in common."""
 
     def __init__(
-        self, admitted: Admitted, settings: Settings, reused: bool = False, features: Features | None = None
+        self,
+        admitted: Admitted,
+        settings: Settings,
+        reused: bool = False,
+        remote: Callable[[], Features] | None = None,
     ) -> None:
-        """`features` are those of rows that are held elsewhere. `admitted` then has only a sample of them."""
+        """`remote` makes the features of rows that are held elsewhere, of which `admitted` has a sample."""
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
         self.worth_threads = count(admitted.samples) > SMALL
         self._ladder: Ladder | None = None
-        self._features, self._distributed = features, features is not None
+        self._in_small_parts = False
+        self._features: Features | None = None
+        self._remote = remote
         self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
@@ -95,14 +101,19 @@ class Solver:
                 rows, diagonal = self.admitted.rows, self.admitted.diagonal
                 kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
                 self._say(f"the kernel runs as: {kernel.runs_as}")
-                self._ladder = Ladder(kernel, rows, diagonal, self.settings.cache_bytes, self.reused)
+                self._ladder = Ladder(
+                    kernel, rows, diagonal, self.settings.cache_bytes, self.reused, self._in_small_parts
+                )
             return self._ladder
 
     @property
     def features(self) -> Features:
         with self._lock:
             if self._features is None:
-                self._features = Features.of(self.admitted.kernel, self.admitted.samples, self.map_length)
+                kernel, samples = self.admitted.kernel, self.admitted.samples
+                self._features = (
+                    self._remote() if self._remote else Features.of(kernel, samples, self.map_length)
+                )
             return self._features
 
     def prepared(self, rows: Array) -> Prepared | None:
@@ -115,7 +126,7 @@ class Solver:
 
     def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
-        if len(problems) > 1 and on_cluster() and not self._distributed:
+        if len(problems) > 1 and on_cluster() and not self._remote:
             made = [partial(replace, make()) for make in problems]  # their makers hold the whole estimator
             return across_cluster(self._solve_here, made, self.admitted.kernel)
         return self._solve_here(problems)
@@ -126,14 +137,15 @@ class Solver:
 
         def solve_batch(part: slice) -> list[Solution]:
             problems = [make() for make in makers[part]]
-            easy = solve_easy(self.ladder, problems, self.settings.tol, budget) if batch > 1 else [None]
+            tried = solve_easy(self.ladder, problems, self.settings.tol, budget) if batch > 1 else problems
             solutions = []
-            for problem, solution in zip(problems, easy, strict=True):
-                solutions.append(solution or self.solve(problem, budget, alone))
+            for each in tried:
+                solutions.append(each if isinstance(each, Solution) else self.solve(each, budget, alone))
                 report("solving", next(done), total)
             return solutions
 
         batch = self._batch_size(makers[0](), total) if total >= MANY else 1
+        self._in_small_parts = batch > 1
         return [
             each for part in spread(solve_batch, spans(total, batch), self.worth_threads) for each in part
         ]
@@ -143,7 +155,7 @@ class Solver:
         plain = self.settings.max_steps == np.inf and not self.settings.verbose and not typical.start.any()
         if not plain or self._attempts(n, alone=False)[0].route != "working_set":
             return 1
-        return max(1, min(BATCH_VARIABLES // n, total // 8))
+        return max(1, min(BATCH_VARIABLES // n, total // 4 + 1))
 
     def _attempts(self, n: int, alone: bool) -> list[Attempt]:
         if self.settings.route != "auto":
@@ -187,7 +199,7 @@ class Solver:
         if (
             solution.rough
             and len(problem.rows) <= LARGEST_POLISH
-            and not self._distributed
+            and not self._remote
             and solution.steps < self.settings.max_steps
         ):
             with suppress(PrecisionError, OutOfTime, NoMargin):

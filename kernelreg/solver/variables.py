@@ -28,7 +28,7 @@ class Variables(NamedTuple):
         arrays = problem.start.copy(), problem.linear.copy(), problem.lower, problem.upper
         return cls(*arrays, diagonal, problem.group, problem.epsilon, problem.groups)
 
-    def subset(self, index: Array) -> "Variables":
+    def subset(self, index: Array | slice) -> "Variables":
         beta, gradient, lower, upper, diagonal, group = (array[index] for array in self[:6])
         return Variables(beta, gradient, lower, upper, diagonal, group, self.epsilon, self.groups)
 

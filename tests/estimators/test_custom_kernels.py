@@ -145,3 +145,18 @@ def test_gram_takes_a_kernel_to_other_estimators():
     )
     with pytest.raises(InvalidKernelError):
         Gram("sigmoid").fit(rows)
+
+
+@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_one_bad_value_that_only_the_solver_meets(n, bad):
+    rows, labels = make_classification(n, 5, random_state=0)
+    i, j = rows[[101, 202], 0]
+
+    def spoilt(A, B):
+        hit = np.outer(A[:, 0] == i, B[:, 0] == j) | np.outer(A[:, 0] == j, B[:, 0] == i)
+        return np.where(hit, bad, rbf(A, B, 100))  # so narrow that every row is a support vector
+
+    with pytest.raises(InvalidKernelError) as refusal:
+        SVC(kernel=spoilt).fit(rows, labels)
+    assert (refusal.value.report.verdict, sorted(refusal.value.report.rows)) == ("non_finite", [101, 202])

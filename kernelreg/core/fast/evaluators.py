@@ -174,7 +174,7 @@ class Blas(Evaluator):
         return np.asarray(self.kernel.profile(values))
 
 
-def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | None:
+def evaluator(kernel: Kernel, rows: Prepared, precision: str, blas_from: int = BLAS_FROM) -> Evaluator | None:
     """The fastest evaluator of this precision over these rows, if there is one."""
     if precision == "exact":
         return Evaluator(kernel, rows)
@@ -188,7 +188,7 @@ def evaluator(kernel: Kernel, rows: Prepared, precision: str) -> Evaluator | Non
         stored = np.count_nonzero(sample != centre) / max(1, len(sample))
     program = trace(kernel.profile, precision)
     try:
-        if centre is not None and not isinstance(kernel, Manhattan) and (stored > BLAS_FROM or not program):
+        if centre is not None and not isinstance(kernel, Manhattan) and (stored > blas_from or not program):
             return Blas(kernel, rows, centre) if precision == "float32" else None
         return Compiled(kernel, rows, program, centre, stored) if program else None
     except OverflowError:
