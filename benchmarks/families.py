@@ -147,7 +147,9 @@ def compare(name, kernel, data, peer):
     for job in (ours, usual):
         job()  # compiles
     times = seconds(ours), seconds(usual)
-    ratio_row(f"{name}, accuracy {scores['ours']:.4f}", times[0], f"{scores['usual']:.4f}", times[1], 3)
+    ratio_row(
+        f"{name}, accuracy {scores['ours']:.4f}", times[0], f"accuracy {scores['usual']:.4f}", times[1], 3
+    )
 
 
 def gaussian(x, y):
