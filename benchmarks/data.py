@@ -7,7 +7,7 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-# Each set's C. The solver's constants were tuned on the first ten only.
+# Each set's C. The solver's constants were tuned on the first ten, and one choice on usps.
 TUNED_ON = {
     "spambase": 10,
     "satimage": 10,

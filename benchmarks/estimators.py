@@ -51,7 +51,7 @@ def rbf(folder, sets=data.TUNED_ON):
 
 
 def held_out(folder):
-    """The same on eight sets that no constant was tuned on, cut to 50,000 rows."""
+    """The same on eight further sets, cut to 50,000 rows."""
     rbf(folder, data.HELD_OUT)
 
 
