@@ -62,9 +62,6 @@ class Gathered(Matrix):
 
     evaluator: Stored
 
-    def block(self, index: Array) -> Array:
-        return gather(self.evaluator.gram, self.columns[index], self.columns[index])
-
     def times(self, index: Array, weights: Array) -> Array:
         return row_sum(self.evaluator.gram, self.columns[index], weights, self.columns)
 

@@ -175,9 +175,7 @@ class Blas(Evaluator):
 
 
 def evaluator(kernel: Kernel, rows: Prepared, precision: str, blas_from: int = BLAS_FROM) -> Evaluator | None:
-    """The fastest evaluator of this precision over these rows, if there is one."""
-    if precision == "exact":
-        return Evaluator(kernel, rows)
+    """The fastest evaluator in float32 or float64 over these rows, if there is one."""
     if not is_plain_profile(kernel, rows):
         return None
     assert isinstance(kernel, ProfileKernel)
