@@ -18,6 +18,7 @@ from .core.errors import InvalidKernelError as InvalidKernelError
 from .core.errors import KernelregError as KernelregError
 from .core.errors import NotSeparableError as NotSeparableError
 from .core.errors import PrecisionError as PrecisionError
+from .core.errors import RowError as RowError
 from .core.fast.jit import jit as jit
 from .core.function import from_feature_map as from_feature_map
 from .core.function import kernel as kernel

@@ -16,12 +16,14 @@ from kernelreg.core.data.samples import Array, Bundle, dense, is_sparse, ragged,
 from kernelreg.core.data.scales import inverse_mean_distance
 from kernelreg.core.data.tables import map_entries, side_by_side, unit_rows
 from kernelreg.core.profile import whole_power
+from kernelreg.core.running.forking import cached_property
 from kernelreg.core.running.threads import spread
 
 __all__ = [
     "Array",
     "Bundle",
     "Counting",
+    "cached_property",
     "codes_of",
     "compacted",
     "count_table",

@@ -1,6 +1,5 @@
 """The mismatch kernel of Leslie, Eskin and Noble."""
 
-from functools import cached_property
 from itertools import chain, combinations, product
 from math import comb, sqrt
 from typing import Any, Self
@@ -8,20 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from kernelreg import InputError, integer
-from kernelreg.builtin.spectrum import code_points, place_factors, ranks_in, windows
-from kernelreg.toolkit import Array, Counting, scrambled
+from kernelreg.builtin.letters import OnLetters, code_points, place_factors, ranks_in, windows
+from kernelreg.toolkit import Array, Counting, cached_property, scrambled
 
 # The most patterns listed for one set of strings: 2 GB of them.
 MAX_PATTERNS = 2**27
 
 
-class Mismatch(Counting):
+class Mismatch(OnLetters, Counting):
     """As spectrum, but a k-mer counts for all within m substitutions of it: for mutated DNA and proteins.
 
     `alphabet` is the training data's letters unless set (ACGT until fitted). k-mers with others are skipped.
     """
 
-    domain: Any = "string"
     k: int = integer(5, high=32)
     m: int = integer(1, low=0, high=2)
     alphabet: str = ""
@@ -30,6 +28,9 @@ class Mismatch(Counting):
         X = self.domain.check(X)
         seen = "".join(sorted(set("".join(X if weights is None else X[np.asarray(weights) > 0]))))
         return Counting.fit(self if self.alphabet else self.with_params(alphabet=seen or "ACGT"), X, weights)
+
+    def known_letters(self) -> tuple[str, bool]:
+        return self.alphabet or "ACGT", True
 
     @cached_property
     def _alphabet(self) -> Array:

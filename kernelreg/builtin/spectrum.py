@@ -1,39 +1,16 @@
-"""The spectrum kernel, and the handling of text that the string kernels share."""
+"""The spectrum kernel."""
 
 from typing import Any
 
 import numpy as np
 
 from kernelreg import integer
+from kernelreg.builtin.letters import OnLetters, code_points, place_factors, windows
 from kernelreg.toolkit import Array, Counting, scrambled, spans
 
 # So few that the temporaries of short texts stay in the processor's cache.
 TEXTS_AT_ONCE = 512
 ASCII_IN_WORD = np.array([chr(code).isalnum() or chr(code) == "_" for code in range(128)])
-
-
-def code_points(texts: Any) -> tuple[Array, Array]:
-    """The code points of all the strings, end to end, and each string's length."""
-    joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    return np.frombuffer(joined, "<u4"), np.fromiter(map(len, texts), np.int64)
-
-
-def ranks_in(alphabet: Array, letters: Array) -> Array:
-    """Each code point's position in a sorted alphabet, or −1."""
-    ranks = np.searchsorted(alphabet, letters)
-    return np.where(np.append(alphabet, -1)[ranks] == letters, ranks, -1)
-
-
-def windows(lengths: Array, k: int) -> tuple[Array, Array]:
-    """Where each run of k tokens inside one string starts, and how many each string has."""
-    sizes = np.maximum(lengths - k + 1, 0)
-    skipped = np.cumsum(lengths - sizes) - (lengths - sizes)
-    return np.arange(sizes.sum()) + np.repeat(skipped, sizes), sizes
-
-
-def place_factors(k: int) -> Array:
-    """A k-mer's code is the sum of its tokens' codes, each times the odd number of its place."""
-    return scrambled(np.arange(-k, 0)) | 1
 
 
 def _words(letters: Array, lengths: Array) -> tuple[Array, Array]:
@@ -53,16 +30,18 @@ def _words(letters: Array, lengths: Array) -> tuple[Array, Array]:
     return scrambled(np.add.reduceat(scrambled(placed), firsts)), np.diff(words_before, prepend=0)
 
 
-class Spectrum(Counting):
+class Spectrum(OnLetters, Counting):
     """Σᵤ countₓ(u) count_y(u) over all runs u of k characters: the first choice for text and sequences.
 
     With `words`, runs of k lower-cased words. Where lengths differ, use normalized(spectrum).
     It ignores where a run stands: for aligned sequences, use a vector kernel on one-hot positions.
     """
 
-    domain = "string"
     k: int = integer(3, high=100)
     words: bool = False
+
+    def known_letters(self) -> tuple[str, bool]:
+        return ("", False) if self.words else super().known_letters()
 
     def patterns(self, X: Any) -> tuple[Any, ...]:
         pieces = [self._runs(X[rows]) for rows in spans(len(X), TEXTS_AT_ONCE)] or [self._runs(X)]

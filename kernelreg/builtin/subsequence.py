@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg import InputError, Kernel, integer, positive
-from kernelreg.builtin.spectrum import code_points, ranks_in
+from kernelreg import InputError, integer, positive
+from kernelreg.builtin.letters import OnLetters, code_points, ranks_in
 from kernelreg.toolkit import Array, spans, spread, squared_norms
 
 # Up to this many possible subsequences, as on DNA, a product of maps beats comparing each pair of strings.
@@ -18,13 +18,12 @@ LANES = 64
 CELLS_AT_ONCE = 2**24
 
 
-class Subsequence(Kernel):
+class Subsequence(OnLetters):
     """Σᵤ φᵤ(x) φᵤ(y), where φᵤ sums decay^span over the ways to spell u, of k letters, with gaps allowed.
 
     For short text and sequences with insertions. Where lengths differ, use normalized(subsequence).
     """
 
-    domain: Any = "string"
     k: int = integer(3, high=20)
     decay: float = positive(0.5, high=1)
 
@@ -66,7 +65,7 @@ class Subsequence(Kernel):
         return np.asarray(features(ranks_in(alphabet, letters), lengths, len(alphabet), self.k, self.decay))
 
     def fit(self, X: Any, weights: Array | None = None) -> Self:
-        return self.covering(self.domain.check(X))
+        return super().fit(X, weights).covering(self.domain.check(X))
 
     def covering(self, X: Any) -> Self:
         return self.with_state(

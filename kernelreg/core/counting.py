@@ -5,7 +5,6 @@ ever unknown. Among a million distinct patterns, the chance that any two share a
 """
 
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from hashlib import blake2b
 from itertools import pairwise
 from numbers import Number
@@ -16,6 +15,7 @@ import numpy as np
 from kernelreg.core.data.geometry import on_columns
 from kernelreg.core.data.samples import Array, Samples
 from kernelreg.core.embedding import Embedding
+from kernelreg.core.running.forking import cached_property
 
 COLUMN_BITS = 62
 

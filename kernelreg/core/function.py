@@ -10,6 +10,7 @@ import numpy as np
 
 from kernelreg.core.combining.combined import Wrapper
 from kernelreg.core.data.domains import Domain, Undeclared, as_domain
+from kernelreg.core.data.passed import as_passed
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, each, objects
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
@@ -74,7 +75,7 @@ class FunctionKernel(Kernel):
         if not self.batched:
             return super().block(A, B)
         func, shape = self._bound(self.func), (count(A), count(B))
-        values = dense(func(*(list(X) if X.dtype == object else X for X in (A, B))))
+        values = dense(func(as_passed(A), as_passed(B)))
         if values.shape != shape:
             hint = " For a function of two samples, use kernelreg.kernel(f)." * (values.size == 1)
             raise InputError(

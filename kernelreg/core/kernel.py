@@ -33,6 +33,7 @@ class Kernel(Parametrised):
     Without a `block`, `__call__` is given the rows that `prepare` returns.
     """
 
+    _settings = ("name", "aliases", "domain", "dim", "approximate_map")
     aliases: tuple[str, ...] = ()
     domain: Any = Vectors()  # a subclass may give a domain's name; it is read back as a Domain
     approximate_map: bool = False
@@ -41,9 +42,6 @@ class Kernel(Parametrised):
 
     def __init_subclass__(cls) -> None:
         own = vars(cls)
-        for taken in ("parts", "nodes", "leaves", "arrays", "state", "params", "given"):
-            if taken in own and taken in inspect.get_annotations(cls):
-                raise InputError(f"{cls.__name__} cannot have a parameter {taken!r}: Kernel uses that name.")
         if "name" not in own:
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
         if isinstance(own.get("domain"), str) or "dim" in own:
@@ -88,6 +86,9 @@ class Kernel(Parametrised):
             raise InputError(f"{self!r} needs at least one sample to fit {', '.join(rules)} to.")
         weights = None if weights is None else np.asarray(weights, dtype=np.float64)
         return self.with_params(**{name: rule(X, weights) for name, rule in rules.items()})
+
+    def require_familiar(self, X: Samples) -> None:
+        """Raise a RowError for a sample that is in the domain, but that this fitted kernel is blind to."""
 
     def prepare(self, X: Samples) -> Prepared:
         """Per-sample work on checked samples. Rows prepared by separate calls must fit together."""

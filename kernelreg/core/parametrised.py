@@ -24,6 +24,7 @@ class Parametrised:
 
     name: str = "kernel"
     declarations: Mapping[str, Parameter] = MappingProxyType({})
+    _settings: tuple[str, ...] = ()  # attributes that a subclass may annotate without making them parameters
     _given: Mapping[str, Any] = MappingProxyType({})
     _state: Mapping[str, Array] = MappingProxyType({})
 
@@ -40,8 +41,12 @@ class Parametrised:
         for name, value in list(own.items()):
             note = annotations.get(name)
             constant = get_origin(note) is ClassVar or str(note).startswith("ClassVar")
-            reserved = name.startswith("_") or cls._reserves(name)
-            if isinstance(value, Parameter) or name in found or (note and not constant and not reserved):
+            setting = name.startswith("_") or name in cls._settings
+            if isinstance(value, Parameter) or name in found or (note and not constant and not setting):
+                if name not in found and (cls._reserves(name) or _is_method(cls, name)):
+                    raise InputError(
+                        f"{cls.__name__} cannot have a parameter {name!r}: Kernel uses that name."
+                    )
                 found[name] = declared(value, note)
                 setattr(cls, name, found[name].default)
         cls.declarations = found
@@ -165,6 +170,11 @@ class Parametrised:
 
     def __hash__(self) -> int:
         return hash(self.identity)
+
+
+def _is_method(cls: type, name: str) -> bool:
+    """Whether a base class has a method or a property of this name."""
+    return any(hasattr(vars(base).get(name), "__get__") for base in cls.__mro__[1:])
 
 
 def _comparable(value: Any) -> Any:

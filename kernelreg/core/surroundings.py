@@ -11,6 +11,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespac
 from typing import Any
 
 from kernelreg.core.parametrised import Parametrised
+from kernelreg.core.running import forking
 
 # Code that is taken not to change while the process runs.
 DEPENDENCIES = {"networkx", "numba", "numpy", "pandas", "scipy", "sklearn"}
@@ -26,6 +27,7 @@ WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     property: ("fget",),
     cached_property: ("func",),
+    forking.cached_property: ("func",),
     partial: ("func", "args", "keywords"),
 }
 

@@ -8,12 +8,15 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from kernelreg.core.data.domains import Undeclared
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, among
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed, row_numbers
@@ -40,7 +43,8 @@ class Training:
     samples: Samples  # none of them, if they are on a cluster
     kept: Array  # each row's position in the user's data
     targets: Array
-    weights: Array
+    weights: Array  # in the loss
+    sample_weights: Array
     latest: list[Solution] = field(default_factory=list)  # the start for a nearby setting
 
 
@@ -94,12 +98,14 @@ class BaseSVM(KernelUser):
                     f"Precomputed matrix must be a square matrix, not {X.shape[0]}x{X.shape[1]}."
                 )
             kernel, X = Precomputed.of(X), row_numbers(len(X))
-        targets, weights, kernel_weights = self._targets(y, checks.sample_weights(sample_weight, count(X)))
+        given = checks.sample_weights(sample_weight, count(X))
+        targets, weights, kernel_weights = self._targets(y, given)
         kept = np.flatnonzero(weights)
         X = X[kept] if len(kept) < count(X) else X
-        admitted = self._gate(kernel, X, kernel_weights[kept])
-        solver = Solver(admitted, self._settings(), reused or getattr(self, "probability", False))
-        return Training(solver, X, kept, targets[kept], weights[kept])
+        with among(kept):
+            admitted = self._gate(kernel, X, kernel_weights[kept])
+        solver = Solver(admitted, self._settings(), reused or checks.wants_probabilities(self))
+        return Training(solver, X, kept, targets[kept], weights[kept], given[kept])
 
     def _admit_distributed(self, X: Any, y: Any, sample_weight: Any) -> Training:
         from kernelreg.estimators import dask_arrays
@@ -107,14 +113,16 @@ class BaseSVM(KernelUser):
         X = dask_arrays.by_rows(X)
         self.shape_fit_ = X.shape
         y = np.asarray(y) if is_dask_array(y) else y
-        targets, weights, kernel_weights = self._targets(y, checks.sample_weights(sample_weight, len(X)))
+        given = checks.sample_weights(sample_weight, len(X))
+        targets, weights, kernel_weights = self._targets(y, given)
         kept = np.flatnonzero(weights)
         rows = dask_arrays.sample_rows(X, kept)
-        kernel, sample = self._training_samples(np.asarray(X[rows]))
-        admitted = self._gate(kernel, sample, kernel_weights[rows])
+        with among(rows):
+            kernel, sample = self._training_samples(np.asarray(X[rows]))
+            admitted = self._gate(kernel, sample, kernel_weights[rows])
         remote = partial(dask_arrays.DistributedFeatures.from_array, admitted.kernel, X, kept)
         solver = Solver(admitted, replace(self._settings(), route="features"), remote=remote)
-        return Training(solver, sample[:0], kept, targets[kept], weights[kept])
+        return Training(solver, sample[:0], kept, targets[kept], weights[kept], given[kept])
 
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
         checks.check_magnitude(X)
@@ -138,7 +146,8 @@ class BaseSVM(KernelUser):
         # With many pairs of classes a warm start costs more than it saves, and under max_iter it would count.
         if len(training.latest) == 1 and self.max_iter < 0:
             problems = [partial(warmed, problems[0], training.latest[0].beta)]
-        solutions = training.latest = training.solver.solve_all(problems)
+        with among(training.kept):
+            solutions = training.latest = training.solver.solve_all(problems)
         if all(solution.route == NO_MARGIN for solution in solutions):
             raise failure(training.solver.admitted, problems[0](), self.tol)
         support, coefficients = self._store(training, solutions)
@@ -148,8 +157,8 @@ class BaseSVM(KernelUser):
         self.report_ = admitted.report
         self.support_ = training.kept[support].astype(np.int32)
         vectors = training.samples[support if count(training.samples) else slice(0)]
-        self.support_vectors_ = np.empty((0, 0)) if precomputed else own_copy(vectors)
-        self.dual_coef_ = csr_array(coefficients) if is_sparse(training.samples) else coefficients
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else _as_attribute(own_copy(vectors))
+        self.dual_coef_ = _as_attribute(csr_array(coefficients)) if is_sparse(vectors) else coefficients
         self.solver_ = "+".join(sorted({solution.route for solution in solutions} - {NO_MARGIN}))
         self.precision_ = max((solution.precision for solution in solutions), key=PRECISIONS.index)
         self.duality_gap_ = max(0.0, *(float(solution.gap) for solution in solutions))
@@ -190,20 +199,28 @@ class BaseSVM(KernelUser):
     # The fitted model
 
     def _expand(self, prepared: Prepared | None = None) -> None:
-        support = self.support_, self.support_vectors_, self.dual_coef_, self.n_support_
+        support = self.support_, self._support_samples(), self.dual_coef_, self.n_support_
         self._expansion = Expansion(
             self.kernel_, *support, self.intercept_, self.precision_, self.primal_, prepared
         )
 
+    def _support_samples(self) -> Samples:
+        """The support vectors as the kernel takes them."""
+        vectors = self.support_vectors_
+        if self.kernel_ is not None and type(self.kernel_.domain) is Undeclared:
+            return self.kernel_.domain.check(vectors)
+        return csr_array(vectors) if is_sparse(vectors) else vectors
+
     def fitted_state(self) -> dict[str, Any]:
         """Everything that `fit` learnt, for a model file. The validator's report is not part of it."""
         check_is_fitted(self)
-        return {name: v for name, v in self.__dict__.items() if name.endswith("_") and name != "report_"}
+        state = {name: v for name, v in self.__dict__.items() if name.endswith("_") and name != "report_"}
+        return state | {"support_vectors_": self._support_samples()}
 
     def restore(self, state: dict[str, Any]) -> Self:
         """Take on a `fitted_state`. ValueError if its parts do not fit together."""
         checks.check_state(state)
-        self.__dict__.update(state)
+        self.__dict__.update({name: _as_attribute(value) for name, value in state.items()})
         self._expand()
         return self
 
@@ -213,8 +230,10 @@ class BaseSVM(KernelUser):
         if not self.__sklearn_is_fitted__() or not self._expansion.is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         weights: Any = self._expansion.in_features.T
-        weights = csr_array(weights, copy=True) if is_sparse(self.dual_coef_) else dense(weights).copy()
-        np.asarray(weights.data if is_sparse(weights) else weights).flags.writeable = False
+        if is_sparse(self.dual_coef_):
+            return _as_attribute(csr_array(weights, copy=True))
+        weights = dense(weights).copy()
+        weights.flags.writeable = False
         return weights
 
     def _decide(self, X: Any, finish: Callable[[Array], Array]) -> Any:
@@ -226,9 +245,18 @@ class BaseSVM(KernelUser):
 
             example = finish(np.empty((0, len(self.intercept_))))
             return dask_arrays.map_rows(partial(self._decide, finish=finish), X, self.kernel_, example)
-        X = self._new_samples(self.kernel_ or Precomputed(), X)
+        X = self._new_samples(self.kernel_ or Precomputed(), X, self._expansion.vectors)
         with limited(self.n_jobs) if count(X) > 1 else nullcontext():  # one row starts no threads
             return self._expansion.apply(finish, X)
+
+
+def _as_attribute(value: Any) -> Any:
+    """Rows in the container that the user passed, or in the sparse one that scikit-learn would give."""
+    if isinstance(value, Passed):
+        return value.rows
+    return (
+        csr_matrix(value) if is_sparse(value) and get_config().get("sparse_interface") != "sparray" else value
+    )
 
 
 def only_column(values: Array) -> Array:

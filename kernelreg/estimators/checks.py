@@ -7,11 +7,13 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from kernelreg.core.data.samples import Array, Samples, count, is_sparse
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, RowError
 from kernelreg.core.fast.evaluators import PRECISIONS
 from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
 from kernelreg.solver.routing import ROUTES
 
+# What scikit-learn, from 1.9, leaves `probability` at.
+UNSET = "deprecated"
 _FLAG = choice(False, True)
 _RANGES: dict[str, Parameter] = {
     "C": positive(1),
@@ -30,7 +32,7 @@ _RANGES: dict[str, Parameter] = {
     "decision_function_shape": choice("ovr", "ovo"),
     "solver": choice(*ROUTES),
 }
-_ALSO_ALLOWED = {"C": (np.inf,), "gamma": ("scale", "auto"), "n_jobs": (None,)}
+_ALSO_ALLOWED = {"C": (np.inf,), "gamma": ("scale", "auto"), "n_jobs": (None,), "probability": (UNSET,)}
 # The square of anything larger is not a float64.
 LARGEST_VALUE = 1e150
 
@@ -43,13 +45,16 @@ def check_parameters(params: Mapping[str, Any]) -> None:
             allowed.check(params[name], name)
 
 
+def wants_probabilities(estimator: Any) -> bool:
+    return getattr(estimator, "probability", False) not in (False, UNSET)
+
+
 def check_magnitude(X: Samples) -> None:
     values = X.data if is_sparse(X) else X
     if X.ndim == 2 and max(values.max(initial=0), -values.min(initial=0)) > LARGEST_VALUE:
-        raise InputError(
-            "The dual coefficients or intercepts are not finite for data this large: "
-            f"column {abs(X).argmax() % X.shape[1]} reaches {abs(X).max():.3g}. Scale the columns."
-        )
+        row, column = divmod(int(abs(X).argmax()), X.shape[1])
+        reason = "scale the columns. The dual coefficients or intercepts are not finite for data this large"
+        raise RowError(row, f"reaches {abs(X).max():.3g}", column, reason)
 
 
 def sample_weights(weights: Any, n: int) -> Array:
@@ -61,7 +66,7 @@ def sample_weights(weights: Any, n: int) -> Array:
     if weights.shape != (n,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n} samples.")
     if not np.isfinite(weights).all():
-        raise InputError(f"The sample weight of row {np.isfinite(weights).argmin()} is NaN or infinite.")
+        raise RowError(int(np.isfinite(weights).argmin()), "has a sample weight that is NaN or infinite")
     if not (weights > 0).any():
         raise InputError(
             "Invalid input - all samples have zero or negative weights. Some weight must be above zero."
@@ -71,7 +76,7 @@ def sample_weights(weights: Any, n: int) -> Array:
 
 def refuse_negative(weights: Array) -> None:
     if weights.min() < 0:
-        raise InputError(f"Row {weights.argmin()} has a negative weight, {weights.min():g}.")
+        raise RowError(int(weights.argmin()), f"has a negative weight, {weights.min():g}")
 
 
 def target_column(estimator: Any, y: Any, n: int) -> Array:
@@ -88,7 +93,7 @@ def target_column(estimator: Any, y: Any, n: int) -> Array:
     else:
         missing = ~np.isfinite(y) if y.dtype.kind == "f" else np.zeros(1, bool)
     if missing.any():
-        raise InputError(f"y is NaN, infinite or missing in row {missing.argmax()}.")
+        raise RowError(int(missing.argmax()), "has a y that is NaN, infinite or missing")
     return np.asarray(y)
 
 
@@ -102,6 +107,7 @@ def check_state(state: Mapping[str, Any]) -> None:
         sizes.min() >= 0
         and sizes.sum() == support
         and len(sizes) == len(state.get("classes_", sizes))
+        and len(sizes) == len(state.get("decision_weight_", sizes))
         and state["dual_coef_"].shape == (classes - 1, support)
         and state["intercept_"].shape == (outputs,)
         and (state["kernel_"] is None or primal is not None or count(vectors) == support)

@@ -27,7 +27,7 @@ MOST_CLASSES = 2000
 
 
 def _wants_probabilities(classifier: Any) -> bool:
-    if not classifier.probability:
+    if not checks.wants_probabilities(classifier):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
@@ -102,7 +102,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         self.n_support_ = np.bincount(labels[support], minlength=classes).astype(np.int32)
 
         self.probA_ = self.probB_ = np.empty(0)
-        if self.probability:
+        self.decision_weight_ = self.class_weight_
+        if checks.wants_probabilities(self):
             self.probA_, self.probB_ = np.zeros(len(trained)), -probability.CERTAIN * self.intercept_
             self.probA_[trained], self.probB_[trained] = probability.calibrate(
                 training, solutions, self._problem, self.random_state
@@ -131,7 +132,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
 
     def _labels(self, values: Array) -> Any:
         if len(self.probA_):
-            winners = self._probabilities(values).argmax(axis=1)
+            winners = (self._probabilities(values) * self.decision_weight_).argmax(axis=1)
         elif len(self.classes_) == 2:
             winners = (values[:, 0] >= 0).astype(np.intp)
         else:
@@ -146,7 +147,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
 
     @available_if(_wants_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        """One column for each of `classes_`. `predict` is its argmax."""
+        """One column for each of `classes_`. `predict` is the argmax of class weight × probability."""
         check_is_fitted(self)
         if not len(self.probA_):
             raise NotFittedError("predict_proba is not available when fitted with probability=False")

@@ -8,7 +8,7 @@ import dask
 import numpy as np
 
 from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, among
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.running.cluster import Parcel
 from kernelreg.solver.features import Features
@@ -57,10 +57,8 @@ class DistributedFeatures(Features):
 
 
 def _on_chunk(work: Callable[[Array], Any], chunk: Array, first_row: int) -> Any:
-    try:
+    with among(range(first_row, first_row + len(chunk))):
         return work(chunk)
-    except InputError as error:
-        raise InputError(f"In the chunk that starts at row {first_row}: {error}") from None
 
 
 def map_rows(predict: Callable[[Array], Array], X: Any, kernel: object, example: Array) -> Any:

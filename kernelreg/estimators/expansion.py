@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
 from kernelreg.core.embedding import Embedding
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import RowError, among
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.fast.evaluators import PRECISIONS, evaluator
 from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import cached_property
 from kernelreg.estimators import pairs
 
 # Numbers held for one chunk of rows, as input or as decision values.
@@ -64,11 +64,11 @@ class Expansion:
         numbers_a_row = max(width, outputs, 32 if self.primal is None else len(self.primal))
         chunks, results = spans(n, max(64, CHUNK // numbers_a_row)), []
         for rows in chunks:
-            with np.errstate(over="ignore", invalid="ignore"):
+            with np.errstate(over="ignore", invalid="ignore"), among(range(n)[rows]):
                 values = self._sums(X[rows] if len(chunks) > 1 else X, n) + self.intercepts
             if not np.isfinite(values).all():
                 row = rows.start + np.isfinite(values).all(axis=1).argmin()
-                raise InputError(f"{self.kernel!r} overflows or is undefined on row {row}.")
+                raise RowError(row, f"makes {self.kernel!r} overflow, or is undefined for it")
             results.append(finish(values))
         return np.concatenate(results) if len(chunks) > 1 else results[0]
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 
 from kernelreg.core.data.samples import Array, count
-from kernelreg.core.errors import KernelregError
+from kernelreg.core.errors import KernelregError, among
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.precomputed import Precomputed, row_numbers
 from kernelreg.core.profile import ProfileKernel
@@ -56,23 +56,26 @@ class Path:
         model, cells, started = clone(self.model), {}, time.perf_counter()
         svm, steps = svm_of(model), steps_of(model)
         (X_train, y_train), (X_test, y_test) = [(_safe_indexing(X, r), _safe_indexing(y, r)) for r in split]
-        if is_precomputed(svm.kernel) and not steps:
+        if get_tags(model).input_tags.pairwise:
             X_train, X_test = (
                 _safe_indexing(np.asarray(part), split[0], axis=1) for part in (X_train, X_test)
             )
         svm.cache_size /= cores()  # that many folds run at once
         try:
-            X_train = steps.fit_transform(X_train, y_train) if steps else X_train
-            training = svm._admit(X_train, y_train, None, reused=len(self.settings) > 1)
+            with among(split[0]):
+                X_train = steps.fit_transform(X_train, y_train) if steps else X_train
+                training = svm._admit(X_train, y_train, None, reused=len(self.settings) > 1)
         except KernelregError as error:
             return dict.fromkeys(self.settings, Cell(np.nan, 0.0, error.with_traceback(None)))
         for index, params in sorted(self.settings.items(), key=lambda item: item[1].get("C", 0)):
             checkpoint()
             vars(svm).update(params)
             try:
-                svm._solve(training)
+                with among(split[0]):
+                    svm._solve(training)
                 seconds = time.perf_counter() - started
-                cells[index] = Cell(float(scorer(model, X_test, y_test)), seconds)
+                with among(split[1]):
+                    cells[index] = Cell(float(scorer(model, X_test, y_test)), seconds)
             except KernelregError as error:
                 cells[index] = Cell(np.nan, time.perf_counter() - started, error.with_traceback(None))
             started = time.perf_counter()

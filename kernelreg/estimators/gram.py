@@ -7,7 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kernelreg.core.data.samples import Array, count, own_copy
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, RowError
 from kernelreg.core.running.threads import limited
 from kernelreg.estimators.kernel_choice import KernelUser, is_precomputed
 from kernelreg.validation.gate import Admitted
@@ -41,7 +41,7 @@ class Gram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelUser):  # ty
     def transform(self, X: Any) -> Array:
         check_is_fitted(self, "kernel_")
         with limited(self.n_jobs), np.errstate(over="ignore", invalid="ignore"):
-            gram = self.kernel_.gram(self._new_samples(self.kernel_, X), self.samples_)
+            gram = self.kernel_.gram(self._new_samples(self.kernel_, X, self.samples_), self.samples_)
         if not (finite := np.isfinite(gram).all(axis=1)).all():
-            raise InputError(f"{self.kernel_!r} overflows or is undefined on row {finite.argmin()}.")
+            raise RowError(int(finite.argmin()), f"makes {self.kernel_!r} overflow, or is undefined for it")
         return gram

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from kernelreg.core.data.domains import RowNumbers, Undeclared, Vectors, is_table
-from kernelreg.core.data.samples import Samples, count
+from kernelreg.core.data.domains import RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
+from kernelreg.core.data.passed import Passed
+from kernelreg.core.data.samples import Samples, count, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.function import bare
 from kernelreg.core.kernel import Kernel
@@ -16,7 +17,7 @@ from kernelreg.registry import get_kernel
 
 DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 # scikit-learn lets these kernels ignore parameters that they lack, and grids rely on it.
-LENIENT = ("linear", "polynomial", "rbf", "sigmoid")
+LENIENT = ("linear", "polynomial", "rbf", "sigmoid", "precomputed")
 
 
 def is_precomputed(kernel: Any) -> bool:
@@ -52,6 +53,15 @@ def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) ->
     return kernel.with_params(**changes)
 
 
+def _in_form_of(known: Samples, X: Any) -> Any:
+    """A bare callable gets its two arguments in one kind of container."""
+    if not isinstance(known, Passed):
+        return numeric_table(X)
+    if isinstance(known.rows, np.ndarray) and known.rows.dtype != object and not is_sparse(X):
+        return (X := np.asarray(X)).astype(np.result_type(X, known.rows), copy=False)
+    return type(known.rows)(X) if is_sparse(known.rows) and is_sparse(X) else X
+
+
 class KernelUser(BaseEstimator):  # type: ignore[misc]
     """An estimator with a `kernel`, whose parameters it exposes as kernel__NAME."""
 
@@ -81,22 +91,16 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
             raise InputError("There are no samples to fit.")
         return kernel, X
 
-    def _new_samples(self, kernel: Kernel, X: Any) -> Samples:
-        return kernel.domain.check(self._as_table(kernel, X, reset=False))
+    def _new_samples(self, kernel: Kernel, X: Any, known: Samples) -> Samples:
+        """`known` are some of the training samples."""
+        X = self._as_table(kernel, X, reset=False)
+        X = kernel.domain.check(_in_form_of(known, X) if type(kernel.domain) is Undeclared else X)
+        kernel.require_familiar(X)
+        return X
 
     def _as_table(self, kernel: Kernel, X: Any, reset: bool) -> Any:
-        domain = kernel.domain
-        if isinstance(domain, Vectors | RowNumbers):
-            numeric = True
-        else:
-            numeric = isinstance(domain, Undeclared) and (
-                is_table(X) if reset else hasattr(self, "n_features_in_")
-            )
-        if not numeric:
-            if reset:
-                self.__dict__.pop("n_features_in_", None)
-                self.__dict__.pop("feature_names_in_", None)
-            return X
+        if not isinstance(kernel.domain, Vectors | RowNumbers):
+            return self._as_objects(kernel, X, reset)
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
         if plain and not hasattr(self, "feature_names_in_"):  # scikit-learn's checks outlast a small job
             if reset:
@@ -106,3 +110,23 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
         )
+
+    def _as_objects(self, kernel: Kernel, X: Any, reset: bool) -> Any:
+        """Samples that are not converted. Where they are rows of a table, its columns must stay the same."""
+        bare = isinstance(kernel.domain, Undeclared)
+        if reset:
+            self.__dict__.pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
+        if bare:
+            columns_count = len(getattr(X, "shape", ())) == 2 or is_table(X)
+        else:  # one column is a list, and series may have any length
+            names = getattr(X, "columns", ())
+            columns_count = len(names) > 1 and (
+                reset or not isinstance(kernel.domain, Series) or self._has(names)
+            )
+        if columns_count and (reset or hasattr(self, "n_features_in_")):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _has(self, names: Any) -> bool:
+        return set(names) == set(getattr(self, "feature_names_in_", ()))

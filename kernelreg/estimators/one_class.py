@@ -1,6 +1,7 @@
 """Novelty detection."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations
 from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.routing import Settings
 
 
 class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
@@ -51,10 +53,16 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
             )
         return [partial(formulations.one_class, np.arange(len(training.kept)), training.weights, self.nu)]
 
+    def _settings(self) -> Settings:
+        """Half of tol is for the solver, and half for keeping the rows on the boundary inside."""
+        return replace(super()._settings(), tol=self.tol / 2)
+
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         stored = super()._store(training, solutions)
-        # Rows on the boundary count as inside, where rounding would otherwise pick a side for each.
-        self.intercept_ += min(abs(solutions[0].gap), 1e-9) + 1e-13 * abs(self.intercept_)
+        # Rows on the boundary count as inside. Each is found only to the gap, and predicted with rounding.
+        (solution,) = solutions
+        rounding = 1e-12 * abs(solution.intercept) if solution.precision == "exact" else solution.tol / 2
+        self.intercept_ += min(abs(solution.gap), self.tol) + rounding + 1e-300
         return stored
 
     @property

@@ -27,7 +27,10 @@ Formulation = Callable[[Array, Array, Array], Problem]
 def calibrate(
     training: Training, solutions: list[Solution], formulate: Formulation, random_state: Any
 ) -> Array:
-    """A and B for each pair, with P(first class) = 1 / (1 + exp(A·f + B))."""
+    """A and B for each pair, with P(first class) = 1 / (1 + exp(A·f + B)).
+
+    The machines are trained with the class weights, and the sigmoids without: they describe the data.
+    """
     solver, labels = training.solver, training.targets
     shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
     fold = np.empty(len(labels), np.intp)
@@ -55,7 +58,7 @@ def calibrate(
                 values[held_out] = solver.decision_values(models[pair, number], rows[held_out])
         else:
             values[order] = solver.decision_values(solutions[pair], rows[order])
-        return -_fit_sigmoid(values, signs[pair] > 0, training.weights[rows])
+        return -_fit_sigmoid(values, signs[pair] > 0, training.sample_weights[rows])
 
     return np.transpose([calibrate_pair(pair) for pair in range(len(solutions))])
 

@@ -13,7 +13,7 @@ from kernelreg.core.data.samples import Array
 from kernelreg.core.errors import InputError
 from kernelreg.files.atomic import PathLike, replacing
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES, MOST_JSON = 2**34, 2**26
 _OPENING = re.compile(rb"kernelreg model (\d{1,9})\n")
 _SEAL = re.compile(rb"(\d{1,19}) bytes, sha256 ([0-9a-f]{64})\n")
@@ -32,14 +32,14 @@ def write_container(path: PathLike, description: Any, arrays: list[Array]) -> No
         stream.write(body.getbuffer())
 
 
-def read_container(path: PathLike) -> tuple[Any, list[Array]]:
+def read_container(path: PathLike) -> tuple[int, Any, list[Array]]:
     """Nothing is parsed until the length and the checksum hold."""
     with open(path, "rb") as stream:
         opening, seal = _OPENING.fullmatch(stream.readline(40)), _SEAL.fullmatch(stream.readline(120))
         if not opening:
             raise InputError(f"{path} is not a kernelreg model file.")
-        if int(opening[1]) != VERSION:
-            raise InputError(f"{path} has format {int(opening[1])}, and this release reads format {VERSION}.")
+        if not 1 <= (version := int(opening[1])) <= VERSION:
+            raise InputError(f"{path} has format {version}, and this release reads formats 1 to {VERSION}.")
         start, end = stream.tell(), os.fstat(stream.fileno()).st_size
         if not seal or int(seal[1]) != end - start:
             raise InputError(f"{path} is damaged: it was cut short or added to.")
@@ -53,7 +53,7 @@ def read_container(path: PathLike) -> tuple[Any, list[Array]]:
             arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
             if arrays[-1].size > end:  # items of no size cost the file nothing
                 raise ValueError("an array larger than the file")
-    return description, arrays
+    return version, description, arrays
 
 
 _LIMITS = f"the limits are {MOST_BYTES >> 30} GB in all and {MOST_JSON >> 20} MB of names and labels"

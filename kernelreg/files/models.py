@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from kernelreg.core.data.packing import pack, unpack
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, count, is_sparse
 from kernelreg.core.errors import InputError, KernelregError
 from kernelreg.core.kernel import Kernel
@@ -23,6 +24,7 @@ from kernelreg.files.atomic import PathLike
 from kernelreg.files.columns.layout import Layout
 from kernelreg.files.columns.scaling import Scaler
 from kernelreg.files.container import read_container, write_container
+from kernelreg.files.migrations import migrated
 from kernelreg.registry import distribution_of, lookup
 from kernelreg.registry.specs import parse
 from kernelreg.validation.fingerprint import values_at
@@ -62,10 +64,10 @@ def load(path: PathLike, kernels: Iterable[Any] = ()) -> Any:
     """The model in a file. `kernels` supplies those that are not installed, and wins over those that are."""
     given = _by_name([kernels] if callable(kernels) or isinstance(kernels, str) else kernels)
     try:
-        description, arrays = read_container(path)
+        version, description, arrays = read_container(path)
         origins = description.get("distributions", {})
         reader = _Reader(
-            dict(enumerate(arrays)), lambda name: given.get(name) or _installed(name, origins, path)
+            version, dict(enumerate(arrays)), lambda name: given.get(name) or _installed(name, origins, path)
         )
         steps = [(step["name"], reader.step(step)) for step in description["steps"]]
         svm = steps[-1][1]
@@ -109,10 +111,11 @@ def _installed(name: str, origins: Mapping[str, str | None], path: PathLike) -> 
 
 
 def _check_values(kernel: Kernel, svm: Any) -> Array:
-    total = count(svm.support_vectors_)
+    vectors = svm.fitted_state()["support_vectors_"]
+    total = count(vectors)
     rows = np.arange(0, total, total // CHECK_ROWS + 1)
     with limited():
-        return values_at(kernel, svm.support_vectors_[rows]) if total else np.empty(0)
+        return values_at(kernel, vectors[rows]) if total else np.empty(0)
 
 
 def _agree(values: Array, stored: Array) -> bool:
@@ -158,7 +161,7 @@ class _Writer:
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, Kernel):
             return {"kernel": [repr(value), self.fields(value.arrays)]}
-        if is_sparse(value) or (isinstance(value, np.ndarray) and value.dtype == object):
+        if is_sparse(value) or (isinstance(value, np.ndarray | Passed) and value.dtype == object):
             return {"samples": self.fields(pack(value))}
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
@@ -177,6 +180,7 @@ class _Writer:
 
 @dataclass
 class _Reader:
+    version: int
     arrays: dict[int, Array]  # each is handed out once, so that no file unpacks to more than it holds
     lookup: Callable[[str], Kernel]
 
@@ -185,7 +189,7 @@ class _Reader:
         if any(name.startswith("_") or not name.endswith("_") for name in state):
             raise ValueError("state that is not a fitted attribute")
         if isinstance(step, BaseSVM):
-            return step.restore(state)
+            return step.restore(migrated(state, self.version))
         vars(step).update(state)
         return step
 

@@ -16,6 +16,7 @@ import pluggy
 from kernelreg.core import hooks
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import free_after_forks
 from kernelreg.registry.specs import OPERATIONS
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def contained(run: Callable[[], Any]) -> Any:
 
 
 _loaded: dict[tuple[str, str, str], Plugin] = {}
-_lock = threading.RLock()
+_lock = free_after_forks(threading.RLock())
 
 
 def _load(entry: "EntryPoint", plugin: Plugin) -> Plugin:

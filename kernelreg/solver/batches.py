@@ -30,6 +30,7 @@ def solve_easy(
     if not source or joined.start.any() or sizes.max() > at_once:
         return list(problems)
 
+    tol *= ladder.reach(problems[int(sizes.argmin())])
     tol = min(tol, SMALL_TOLS[0]) if ladder.small else tol
     variables = Variables.of(joined, ladder.diagonal[joined.rows])
     steps, suspects = smo_whole(variables, ends, source, 0.9 * tol, 2**62)

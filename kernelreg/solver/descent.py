@@ -54,7 +54,8 @@ class Run:
     on_round: Callable[[int, float], None]  # gets the steps so far and the whole problem's gap
     on_suspects: Callable[[Array], None]  # gets training rows on which the kernel looks indefinite
     noise_limit: float = np.inf  # the rounding error of a gradient beyond which it means nothing
-    allowance: float = np.inf  # the work that it may still do, in nanoseconds of a typical core
+    allowance: float = np.inf  # the work that it may do, in nanoseconds of a typical core
+    work: float = 0.0  # what it has done
     newton_size: int = LARGEST_NEWTON  # the most variables in the next Newton step
     steps: int = 0
     effort: float = 0.0  # SMO's steps × variables since the last Newton step
@@ -67,14 +68,14 @@ class Run:
         effort = outcome.steps * (size + 256)
         self.steps += outcome.steps
         self.effort += effort
-        self.allowance -= SMO_COST * effort
+        self.work += SMO_COST * effort
         if len(outcome.suspects):
             self.on_suspects(matrix.rows[outcome.suspects])
 
     def may_go_on(self) -> None:
         if self.steps >= self.max_steps:
             raise OutOfSteps
-        if self.allowance < 0:
+        if self.work > self.allowance:
             raise OutOfTime
         checkpoint()
 
@@ -135,7 +136,7 @@ def descend(
         delta = variables.beta[moved] - beta[moved]
         if newton_is_due or n > at_once:  # SMO on a whole problem updates the gradient itself
             variables.gradient[:] = gradient - matrix.times(moved, delta)
-        run.allowance -= ROUND_COST + matrix.evaluator.cost * len(moved) * n
+        run.work += ROUND_COST + matrix.evaluator.cost * len(moved) * n
         gain = delta @ (gradient[moved] + variables.gradient[moved]) / 2
         if variables.epsilon:
             gain -= variables.epsilon * (np.abs(variables.beta[moved]) - np.abs(beta[moved])).sum()
@@ -168,7 +169,7 @@ def _newton_round(matrix: Matrix, variables: Variables, run: Run) -> None:
     if not newton(variables, free, matrix.block(free)):
         run.on_suspects(matrix.rows[free])
     run.steps, run.effort, run.newton_size = run.steps + 1, 0, min(2 * run.newton_size, LARGEST_NEWTON)
-    run.allowance -= SMO_COST * _newton_cost(len(free))
+    run.work += SMO_COST * _newton_cost(len(free))
 
 
 def working_set_sizes(matrix: Matrix, n: int, lazy: bool) -> tuple[int, int]:

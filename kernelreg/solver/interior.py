@@ -70,9 +70,9 @@ def within_reach(solve: Callable[[Split], tuple[Array, Result]], split: Split, u
 
 def converged(result: dict[str, Any], abstol: float = 0) -> bool:
     """cvxopt can stop just short of its tolerances when rounding takes over. This near, its answer stands."""
-    gap = 0 if result["gap"] <= abstol else result["relative gap"] or 0
+    gap = 0 if result["gap"] <= abstol else result["relative gap"]  # None while the objective's sign is open
     errors = result["primal infeasibility"], result["dual infeasibility"], gap
-    return bool(max(errors) < 1e-6)
+    return all(error is not None and error < 1e-6 for error in errors)
 
 
 def view(vector: Any) -> Array:

@@ -13,6 +13,7 @@ from kernelreg.core.fast.evaluators import BLAS_FROM, PRECISIONS, evaluator, is_
 from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge, largest
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.precomputed import Precomputed
+from kernelreg.core.running.forking import cached_property
 from kernelreg.solver.matrices import WIDEST_RECIPE
 from kernelreg.solver.problem import Problem
 from kernelreg.solver.variables import Survey, Variables
@@ -75,6 +76,30 @@ class Ladder:
         if not fast.cheap and fast.size**2 * fast.dtype.itemsize <= self.store_within:
             fast, self.store_within = Stored.of(fast), 0
         return Rung(fast, error)
+
+    @cached_property
+    def _typical(self) -> tuple[float, float, float]:
+        """Of some rows: the mean of k(x, x), the mean size of k(x, y), and the variance in feature space."""
+        evaluator, n = next(iter(self)).evaluator, len(self.diagonal)
+        rows = evaluator.take(evaluator.rows, np.arange(16) * n // 16)
+        block = np.asarray(evaluator.values(rows, rows), np.float64)
+        own = float(block.diagonal().mean())
+        return own, float(np.abs(block[np.triu_indices(16, 1)]).mean()), own - float(block.mean())
+
+    def reach(self, problem: Problem) -> float:
+        """About how far the problem's decision values can differ, if that is less than one.
+
+        Below one, tol is taken as a share of this. Otherwise a small C, ν or target would meet it at once.
+        """
+        if problem.free_margin:  # it is measured in its own margin
+            return 1.0
+        own, other, spread = self._typical
+        spread, widths = max(spread, 1e-6 * own), problem.upper - problem.lower
+        if problem.linear.any():
+            reach = min(np.sqrt(widths @ widths) * spread, 4 * problem.linear.std() or 1.0)
+        else:
+            reach = problem.start.sum() * min(spread, other + own / len(widths))
+        return float(reach) if 0 < reach < 1 else 1.0
 
     def confirms(
         self, rung: Rung, problem: Problem, variables: Variables, survey: Survey, allowed: float

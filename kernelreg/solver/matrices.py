@@ -1,6 +1,5 @@
 """The kernel matrix of a set of variables, as the working-set route uses it: blocks and products."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from kernelreg.core.data.samples import Array
 from kernelreg.core.evaluators import Evaluator, Stored
 from kernelreg.core.fast.evaluators import Compiled
+from kernelreg.core.running.forking import cached_property
 from kernelreg.solver.smo import Recipe, Source
 from kernelreg.solver.stored_rows import gather, row_sum
 

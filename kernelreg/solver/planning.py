@@ -54,6 +54,12 @@ def feature_route_cost(n: int, length: int) -> float:
     )
 
 
+def out_of_reach(admitted: Admitted, tol: float) -> Exception:
+    return PrecisionError(
+        f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {admitted.kernel!r}. Raise tol."
+    )
+
+
 def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
     kernel = admitted.kernel
     if problem.unbounded:

@@ -80,6 +80,7 @@ class Solution:
     route: str
     precision: str = "exact"
     primal: Array | None = None  # w = Φᵀβ, when the route found it directly
+    tol: float = 0.0  # what the gap was brought below, where the route does not go much further anyway
     rough: bool = False  # whether β gives w only roughly
 
     @property

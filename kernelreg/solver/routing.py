@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from kernelreg.core.data.samples import Array, Prepared, count, is_sparse, spans
 from kernelreg.core.errors import InputError, PrecisionError
 from kernelreg.core.kernel import tiled_block
 from kernelreg.core.running.cluster import across_cluster, on_cluster
+from kernelreg.core.running.forking import cached_property
 from kernelreg.core.running.progress import report
 from kernelreg.core.running.threads import cores, spread
 from kernelreg.solver import working_set
@@ -30,9 +31,11 @@ from kernelreg.solver.planning import (
     Attempt,
     failure,
     feature_route_cost,
+    out_of_reach,
     plan,
 )
-from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units
+from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units, margin
+from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
 from kernelreg.validation.gate import Admitted
 
 ROUTES = ("auto", "working_set", "features", "qp")
@@ -164,24 +167,33 @@ class Solver:
 
     def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
         """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
+        tol = self.settings.tol
+        if solution := self._by_any_route(problem, tol, budget, alone):
+            return solution
+        # What the usual tol would have solved does not lack a margin.
+        if tol < Settings.tol and self._by_any_route(problem, Settings.tol, budget, alone):
+            raise out_of_reach(self.admitted, tol)
+        if problem.free_margin:  # the caller knows whether the other pairs of classes make up for it
+            return Solution(problem.rows, np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
+        raise failure(self.admitted, problem, tol)
+
+    def _by_any_route(self, problem: Problem, tol: float, budget: int, alone: bool) -> Solution | None:
         with suppress(NoMargin):
             for attempt in self._attempts(len(problem.rows), alone):
                 with suppress(PrecisionError, OutOfTime):
-                    solution = in_decision_units(problem, self._by(attempt, problem, budget, alone))
+                    solution = in_decision_units(problem, self._by(attempt, problem, tol, budget, alone))
                     self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
                     return solution
-        if problem.free_margin:  # the caller knows whether the other pairs of classes make up for it
-            return Solution(problem.rows, np.zeros(len(problem.rows)), np.zeros(2), 0.0, 0, NO_MARGIN)
-        raise failure(self.admitted, problem, self.settings.tol)
+        return None
 
-    def _by(self, attempt: Attempt, problem: Problem, budget: int, alone: bool) -> Solution:
+    def _by(self, attempt: Attempt, problem: Problem, tol: float, budget: int, alone: bool) -> Solution:
         if attempt.route == "features":
-            return self._polished(self._by_features(problem, alone), problem, budget)
+            return self._polished(self._by_features(problem, tol, alone), problem, tol, budget)
         if attempt.route == "qp":
-            return self._by_qp(problem, budget)
-        return self._by_working_set(problem, budget, alone, attempt.allowance)
+            return self._by_qp(problem, tol, budget)
+        return self._by_working_set(problem, tol, budget, alone, attempt.allowance)
 
-    def _by_features(self, problem: Problem, alone: bool) -> Solution:
+    def _by_features(self, problem: Problem, tol: float, alone: bool) -> Solution:
         from kernelreg.solver import feature_route
 
         steps = itertools.count()
@@ -190,11 +202,9 @@ class Solver:
             step = next(steps)
             self._progress(f"step {step}", step, max(step + 1, USUAL_ITERATIONS), alone)
 
-        return feature_route.solve(
-            self.features, problem, self.settings.tol, self.settings.max_steps, on_step
-        )
+        return feature_route.solve(self.features, problem, tol, self.settings.max_steps, on_step)
 
-    def _polished(self, solution: Solution, problem: Problem, budget: int) -> Solution:
+    def _polished(self, solution: Solution, problem: Problem, tol: float, budget: int) -> Solution:
         """A rough β is finished by SMO, where that is cheap and float64 allows. Its w stands otherwise."""
         if (
             solution.rough
@@ -204,12 +214,16 @@ class Solver:
         ):
             with suppress(PrecisionError, OutOfTime, NoMargin):
                 allowance = 3 * feature_route_cost(len(problem.rows), self.map_length)
-                polished = self._by_working_set(problem.starting_at(solution.beta), budget, False, allowance)
+                polished = self._by_working_set(
+                    problem.starting_at(solution.beta), tol, budget, False, allowance
+                )
                 return replace(polished, route="features", steps=solution.steps)
         return solution
 
-    def _by_working_set(self, problem: Problem, budget: int, alone: bool, allowance: float) -> Solution:
-        tol, widest = self.settings.tol, 0.0
+    def _by_working_set(
+        self, problem: Problem, tol: float, budget: int, alone: bool, allowance: float
+    ) -> Solution:
+        widest = 0.0
 
         def on_round(steps: int, gap: float) -> None:
             nonlocal widest
@@ -227,15 +241,20 @@ class Solver:
         )
         return working_set.solve(self.ladder, problem, tol, budget, run)
 
-    def _by_qp(self, problem: Problem, budget: int) -> Solution:
+    def _by_qp(self, problem: Problem, tol: float, budget: int) -> Solution:
         from kernelreg.solver import dense_qp
 
         dense_qp.check_size(problem)
         rows = self.ladder.rows[problem.rows]
-        beta, iterations = dense_qp.solve(tiled_block(self.ladder.kernel, rows, rows), problem)
-        # This measures the gap, and closes what rounding β to its bounds has opened.
-        solution = self._by_working_set(problem.starting_at(beta), budget, False, np.inf)
-        return replace(solution, route="qp", steps=iterations)
+        gram = tiled_block(self.ladder.kernel, rows, rows)
+        beta, iterations = dense_qp.solve(gram, problem)
+        variables = Variables.of(problem.starting_at(beta), gram.diagonal().copy())
+        variables.gradient[:] -= gram @ variables.beta
+        gap = take_survey(variables, survey := Survey.blank(variables))[0]
+        found = multipliers(variables, survey)
+        if gap < tol * margin(problem, found):
+            return Solution(problem.rows, variables.beta, found, gap, iterations, "qp")
+        return self._by_working_set(problem.starting_at(beta), tol, budget, False, np.inf)  # and says so
 
     def decision_values(self, solution: Solution, rows: Array) -> Array:
         """f(x) on these training rows, which must be in order."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernelreg.core.errors import PrecisionError
 from kernelreg.solver.descent import OutOfSteps, Run, Stalled, descend
-from kernelreg.solver.ladder import FLOAT32_RANGE, SMALL, Ladder
+from kernelreg.solver.ladder import FLOAT32_RANGE, Ladder
 from kernelreg.solver.matrices import Matrix, matrix_of
 from kernelreg.solver.problem import NoMargin, Problem, Solution, margin
 from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
@@ -15,14 +15,23 @@ from kernelreg.solver.variables import Survey, Variables, multipliers, take_surv
 SMALL_TOLS = 1e-10, 1e-6
 # Without bounds, a flat direction among a few variables already proves that there is no margin.
 FIRST_UNBOUNDED_NEWTON = 128
-# A ν-margin is 1 / C. Below this, against the rows' spread, all but small problems would take minutes.
+# A ν-margin is 1 / C. One below this, against the rows' spread, can take hours to find,
 SLIGHTEST_MARGIN = 1e-6
+# so the search for it ends after this much work, in rough nanoseconds.
+SEARCH_FOR_A_MARGIN = 2e9
 # Rounding above this, or above tol if that is larger, leaves no meaning in a decision value.
 # The worst row's rounding is about four times the estimate.
 MEANINGLESS = 1e-3
 
 
 def solve(ladder: Ladder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
+    if (reach := ladder.reach(problem)) < 1 and run.max_steps == np.inf:
+        with suppress(PrecisionError):
+            return _climb(ladder, problem, tol * reach, budget, run)
+    return _climb(ladder, problem, tol, budget, run)
+
+
+def _climb(ladder: Ladder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
     variables = Variables.of(problem, ladder.diagonal[problem.rows])
     repeated = problem.groups > 1 and not problem.free_margin
     in_range = np.abs(problem.linear).max() < FLOAT32_RANGE[1]
@@ -80,11 +89,11 @@ def _converge(
         unit = margin(problem, found)
         if run.steps >= run.max_steps or share <= unit:
             precision = matrix.evaluator.precision
-            return Solution(
-                problem.rows, variables.beta.copy(), found, gap, run.steps, "working_set", precision
-            ), survey
+            outcome = found, gap, run.steps, "working_set", precision
+            return Solution(problem.rows, variables.beta.copy(), *outcome, tol=tol), survey
         if share < 1e-100 or (
-            len(problem.rows) > SMALL and abs(unit) + gap < SLIGHTEST_MARGIN * problem.width * _spread(matrix)
+            run.work > SEARCH_FOR_A_MARGIN
+            and abs(unit) + gap < SLIGHTEST_MARGIN * problem.width * _spread(matrix)
         ):
             raise NoMargin
         share = max(0.9 * unit, share / 30)

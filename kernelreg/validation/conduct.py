@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg.core.data.domains import Undeclared
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, Samples, count, dense, each, is_sparse, objects
 from kernelreg.core.errors import InputError
 from kernelreg.core.function import FunctionKernel
@@ -56,7 +57,9 @@ def _is_mutable(x: Any) -> bool:
 
 
 def copied(X: Samples) -> Samples:
-    return objects(deepcopy(x) if _is_mutable(x) else x for x in X) if X.dtype == object else X.copy()
+    if isinstance(X, Passed) or X.dtype != object:
+        return X.copy()
+    return objects(deepcopy(x) if _is_mutable(x) else x for x in X)
 
 
 def alteration(X: Samples, used: Samples) -> Fault | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from kernelreg.core.data.domains import Undeclared, Vectors
 from kernelreg.core.data.samples import Array, Prepared, Samples
 from kernelreg.core.errors import InputError, InvalidKernelError
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import cached_property
 from kernelreg.core.surroundings import surroundings
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import values_at
@@ -37,6 +38,7 @@ class Admitted:
         self.kernel, self.samples = kernel, samples
         if not samples.shape[0]:
             raise InputError("There are no samples.")
+        kernel.require_familiar(samples)
         # An approximation is valid whatever it stands for, and must not be a way round the gate.
         exact = kernel.unapproximated
         if exact is not kernel:

@@ -10,7 +10,7 @@ from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
-from kernelreg.validation.report import SPECTRAL, Report, Verdict, plain
+from kernelreg.validation.report import SPECTRAL, Report, Verdict, listed, listed_rows, plain, sample_name
 
 # What is wrong, and what to do about it.
 WORDS = {
@@ -41,21 +41,15 @@ WORDS = {
         "Correct the map, or leave it out.",
     ),
 }
-# Longer witnesses are in the report, but not in its text.
-MOST_SAMPLES, MOST_ROWS, LONGEST_SAMPLE = 8, 4, 70
-SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+# The largest matrix and the longest sample that a message shows.
+MOST_ROWS, LONGEST_SAMPLE = 4, 70
 
 
 def refusal(kernel: Kernel, fault: Fault, rows: Array | None, probes: int, evaluations: int) -> Report:
     """`rows` are the witness's row numbers, if it comes from the data."""
     witness = list(each(fault.samples))
-    names = [f"x{i + 1}".translate(SUBSCRIPTS) for i in range(len(witness))]
-    listed = [f"{name} = {_sample(x)}" for name, x in zip(names, witness[:MOST_SAMPLES], strict=False)]
-    if rows is not None:
-        listed = [f"{name} = row {row}" for name, row in zip(names, rows[:MOST_SAMPLES], strict=False)]
-    if len(witness) > MOST_SAMPLES:
-        listed[3:] = [f"and the {len(witness) - 3} other samples in report.witness"]
-    lines = [f"{kernel!r} {WORDS[fault.verdict][0]}.", f"On {', '.join(listed)} {_evidence(fault, names)}"]
+    samples = listed(list(map(_sample, witness))) if rows is None else listed_rows(rows.tolist())
+    lines = [f"{kernel!r} {WORDS[fault.verdict][0]}.", f"On {samples} {_evidence(fault)}"]
     if fault.verdict == Verdict.FEATURE_MAP_MISMATCH and fault.detail and fault.gram is not None:
         lines.append(fault.detail)
     message = "\n  ".join([*lines, _advice(kernel, fault)])
@@ -73,7 +67,7 @@ def approval(kernel: Kernel, probes: int, evaluations: int, map_checked: bool) -
     return Report(repr(kernel), Verdict.VALID, message, None, None, probes, evaluations, map_checked)
 
 
-def _evidence(fault: Fault, names: list[str]) -> str:
+def _evidence(fault: Fault) -> str:
     K, other = fault.gram, fault.other
     if fault.verdict == Verdict.ALTERS_ARGUMENTS:
         return "it leaves the samples changed."
@@ -88,7 +82,7 @@ def _evidence(fault: Fault, names: list[str]) -> str:
         matrix = ", ".join("[" + ", ".join(f"{value + 0:.{digits}g}" for value in row) + "]" for row in K)
         return f"its Gram matrix is [{matrix}], with {eigenvalue}."
     i, j = worst(~np.isfinite(K) if other is None else gaps(K, other))
-    x, y = names[i], names[j]
+    x, y = sample_name(i), sample_name(j)
     if other is None:
         return f"it {'overflows:' if fault.detail else 'gives'} k({x}, {y}) = {K[i, j]}."
     digits = _digits(abs(K[i, j] - other[i, j]) / max(abs(K[i, j]), abs(other[i, j])))

@@ -1,7 +1,7 @@
 """What the validator found."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from typing import Any
@@ -29,6 +29,8 @@ class Verdict(StrEnum):
     __repr__ = str.__repr__
 
 
+MOST_SAMPLES = 8
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # The verdicts that rest on a negative eigenvalue.
 SPECTRAL = (Verdict.NOT_PSD, Verdict.CONDITIONALLY_PSD)
 
@@ -67,6 +69,13 @@ class Report:
 
     __repr__ = __str__
 
+    def renumbered(self, rows: Sequence[int]) -> "Report":
+        """The same report, on samples that were these rows of some larger data."""
+        old = self.rows or []
+        new = [int(rows[row]) for row in old]
+        message = self.message.replace(listed_rows(old), listed_rows(new), 1)
+        return replace(self, rows=new, message=message) if old else self
+
     def require(self) -> None:
         """Raise InvalidKernelError unless the kernel passed."""
         if not self.ok:
@@ -88,6 +97,22 @@ class Report:
                 for name, value, verdict in self.failing_parameters
             ],
         }
+
+
+def sample_name(position: int) -> str:
+    return f"x{position + 1}".translate(SUBSCRIPTS)
+
+
+def listed(samples: Sequence[str]) -> str:
+    """A witness in words. A long one is in the report, but not in its text."""
+    named = [f"{sample_name(at)} = {sample}" for at, sample in enumerate(samples[:MOST_SAMPLES])]
+    if len(samples) > MOST_SAMPLES:
+        named[3:] = [f"and the {len(samples) - 3} other samples in report.witness"]
+    return ", ".join(named)
+
+
+def listed_rows(rows: Sequence[int]) -> str:
+    return listed([f"row {row}" for row in rows])
 
 
 def plain(value: Any, describe: Callable[[Any], Any] = repr) -> Any:

@@ -1,15 +1,16 @@
 """A kernel under test: its values, and how far rounding could have moved them."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernelreg.core.data.domains import RowNumbers, Vectors
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import cached_property
 from kernelreg.validation.probes.space import Space
 
 # The least error, as a share of the largest value, that is put down to rounding: for a kernel shown to
@@ -106,6 +107,9 @@ class Trial:
             free = np.array(domain.kinds(X.shape[1])) != "binary"
             factors = np.where(free, factor, 1.0)
             return None if not free.any() else X.multiply(factors).tocsr() if is_sparse(X) else X * factors
+        if isinstance(X, Passed):
+            floats = getattr(X.rows, "dtype", None) in (np.float32, np.float64)
+            return Passed(X.rows * X.rows.dtype.type(factor)) if floats else None
         numeric = X.dtype != object or all(getattr(x, "dtype", None) == np.float64 for x in X)
         return X * factor if numeric and not isinstance(domain, RowNumbers) else None
 

@@ -1,6 +1,5 @@
 """A model's predictions and scores on the rows of a data file, wherever the model was trained."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from kernelreg.core.data.domains import Vectors
 from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, RowError
 from kernelreg.files.columns.layout import Layout, form_of
 from kernelreg.files.columns.targets import true_labels
 from kernelreg.files.reading.grids import as_text
@@ -24,16 +23,13 @@ from kernelreg.workflow.scores import Confusion, Errors, Outliers
 
 @contextmanager
 def in_terms_of(table: Table, layout: Layout) -> Iterator[None]:
-    """An error about "Row 3" and "column 0" of the samples names the file's line and column instead."""
+    """An error about a row and column of the samples names the file's line and column instead."""
     try:
         yield
-    except InputError as error:
-        if not (found := re.match(r"Row (\d+) (.*)", str(error), re.DOTALL)):
-            raise
-        fault, names = found[2], layout.feature_names
-        if names:
-            fault = re.sub(r"(?<=in column )\d+", lambda column: repr(names[int(column[0])]), fault, count=1)
-        raise InputError(f"{table.place(int(found[1]))} {fault}") from None
+    except RowError as error:
+        names, column = layout.feature_names, error.column
+        column = names[column] if names and isinstance(column, int) else column
+        raise RowError(error.row, error.fault, column, error.reason, table.place(error.row)) from None
 
 
 class Predictor:

@@ -97,9 +97,8 @@ def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str | None) -> Tu
     # With nothing left to vary, an empty grid would bring the default one back.
     ranges = ranges or {"tol": [pipeline[-1].tol]}
     try:
-        return tune(
-            pipeline, data.X, data.y, {f"svm__{n}": values for n, values in ranges.items()}, folds, scoring
-        )
+        with in_terms_of(data.table, data.layout):
+            return tune(pipeline, data.X, data.y, {f"svm__{n}": v for n, v in ranges.items()}, folds, scoring)
     except (ValueError, AttributeError) as error:
         if isinstance(error, KernelregError) or not scoring:
             raise

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError, suggestion
+from kernelreg.core.errors import InputError, among, suggestion
 from kernelreg.core.running.progress import report
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.one_class import OneClassSVM
@@ -129,9 +129,10 @@ class Trainer:
         return table
 
     def _scores(self, model: Pipeline, folds: Folds | None, test: Table | None) -> dict[str, Any]:
-        predictions = {"training": model[1:].predict(self.data.X)}
-        if folds:
-            predictions["cross_validation"] = self._cross_validated(folds)
+        with in_terms_of(self.data.table, self.data.layout):
+            predictions = {"training": model[1:].predict(self.data.X)}
+            if folds:
+                predictions["cross_validation"] = self._cross_validated(folds)
         predictors = {kind: Predictor(model) for kind in predictions}
         for kind, predictor in predictors.items():
             predictor.tally(self.data.table, predictor.spelled(predictions[kind]))
@@ -150,7 +151,10 @@ class Trainer:
             trainer = (
                 replace(self, data=replace(self.data, y=known)) if self.data.task == REGRESSION else self
             )
-            predicted.append(trainer.pipeline().fit(X[inside], known).predict(X[held_out]))
+            with among(inside):
+                model = trainer.pipeline().fit(X[inside], known)
+            with among(held_out):
+                predicted.append(model.predict(X[held_out]))
         return np.concatenate(predicted)[np.argsort(np.concatenate([held_out for _, held_out in folds]))]
 
     def summary(

@@ -80,7 +80,7 @@ def test_the_feature_route_trains_on_chunks(client, estimator, target):
 def test_a_bad_row_is_placed_in_the_whole_array(client):
     rows = X.copy()
     rows[510, 2] = np.nan
-    with pytest.raises(InputError, match="starts at row 500: Row 10 has NaN"):
+    with pytest.raises(InputError, match="Row 510 has NaN"):
         SVC().fit(X, y).predict(da.from_array(rows, chunks=(250, -1))).compute()
 
 

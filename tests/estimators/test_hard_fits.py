@@ -29,7 +29,7 @@ def test_a_huge_constant_column(B):
 
 def test_without_a_map_the_error_names_the_column():
     with pytest.raises(PrecisionError, match=r"column 1 reaches 1e\+09"):
-        SVC(kernel=lambda A, B: dot(A, B) ** 2).fit([[i, 1e9] for i in range(4)], [0, 0, 1, 1])
+        SVC(kernel=lambda A, B: dot(A, B) ** 2).fit(np.array([[i, 1e9] for i in range(4)]), [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize("kernel", ["linear", dot])
@@ -68,7 +68,7 @@ def test_high_degrees():
     rows = np.array([[98.0], [99], [101], [102]])
     model = SVC(kernel="poly", degree=20, gamma=1).fit(rows, [0, 0, 1, 1])
     np.testing.assert_allclose(model.decision_function(rows[1:3]), [-1, 1], rtol=1e-6)
-    with pytest.raises(ValueError, match=r"polynomial.* row 1"):
+    with pytest.raises(ValueError, match=r"Row 1 makes polynomial"):
         model.predict([[100], [1e30]])
     with pytest.raises(ValueError, match=r"(?s)polynomial.*[Rr]ow"):
         SVC(kernel="poly", degree=200, gamma=1).fit(rows, [0, 0, 1, 1])

@@ -96,7 +96,7 @@ def test_any_cut_flip_or_addition_is_refused(saved):
     flips = [good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :] for at in places]
     for bad in (*(good[:at] for at in places), *flips, good + b"\0", pickle.dumps(SVC())):
         saved.write_bytes(bad)
-        with pytest.raises(InputError, match=r"damaged|not a kernelreg model|has format 0"):
+        with pytest.raises(InputError, match=r"damaged|not a kernelreg model|has format 3"):
             load(saved)
 
 
@@ -113,7 +113,7 @@ def test_any_cut_flip_or_addition_is_refused(saved):
     ],
 )
 def test_a_wrong_description_under_a_right_checksum_is_refused(saved, change):
-    description, arrays = read_container(saved)
+    _, description, arrays = read_container(saved)
     change(description["steps"][0])
     write_container(saved, description, arrays)
     with pytest.raises(InputError):

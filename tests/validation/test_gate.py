@@ -131,7 +131,7 @@ def test_a_valid_whole_passes_though_a_part_is_not():
 
 def test_a_callable_is_judged_on_the_data_alone():
     least = bare(lambda A, B: np.minimum(A, B.T))
-    assert admit(least, [[1], [2], [3]]).report.ok
+    assert admit(least, np.array([[1], [2], [3]])).report.ok
     assert refusal(least, [[1], [-2], [3]]).rows is not None
 
 

@@ -1,7 +1,6 @@
 """A kernel on some of the columns."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from kernelreg.core.data.domains import Domain, Undeclared, Vectors
 from kernelreg.core.data.samples import Array, Prepared, Samples, is_sparse
 from kernelreg.core.errors import InputError, suggestion
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import cached_property
 
 # A domain holds a kind for every column up to the last one chosen.
 MAX_COLUMNS = 2**20

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.literals import literal
 from kernelreg.core.parameters import Parameter
+from kernelreg.core.running.forking import cached_property
 
 
 class Combined(Kernel):
@@ -76,6 +77,11 @@ class Combined(Kernel):
     def _learn(self, X: Samples, weights: Array | None) -> Self:
         """What is left to fit once the parts are fitted."""
         return self
+
+    def require_familiar(self, X: Samples) -> None:
+        for part in self.parts:
+            if any(type(leaf).require_familiar is not Kernel.require_familiar for leaf in part.leaves):
+                part.require_familiar(self.for_parts(X))
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         return Kernel.gram(self._named_by(X), X, Y)

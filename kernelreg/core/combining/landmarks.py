@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,10 +21,12 @@ from kernelreg.core.data.samples import (
     spans,
     under,
 )
+from kernelreg.core.data.scales import drawn
 from kernelreg.core.embedding import Embedding
 from kernelreg.core.errors import InputError
 from kernelreg.core.kernel import TILE, Kernel, tiled_block
 from kernelreg.core.parameters import integer
+from kernelreg.core.running.forking import cached_property
 from kernelreg.core.running.threads import limited, spread
 
 # An eigendecomposition of this size takes minutes and gigabytes.
@@ -74,15 +75,13 @@ class Landmarked(Learnt):
 
     _landmarks: Samples = None
 
-    def _with_landmarks(self, X: Samples, weights: Array | None, most: int, seed: int) -> tuple[Self, Array]:
-        """A copy that keeps at most this many rows of X, and their row numbers."""
-        rows = np.arange(count(X)) if weights is None else np.flatnonzero(weights)
+    def _with_landmarks(self, X: Samples, weights: Array | None, most: int, seed: int) -> Self:
+        """A copy that keeps at most this many rows of X."""
+        rows = drawn(np.ones(count(X)) if weights is None else np.asarray(weights, np.float64), most, seed)
         if not len(rows):
             raise InputError(f"{self!r} needs at least one sample to learn from.")
-        if len(rows) > most:
-            rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
         width = X.shape[1] if X.ndim == 2 else 0
-        return self._copy(_landmarks=own_copy(X[rows])).with_state(width=width), rows
+        return self._copy(_landmarks=own_copy(X[rows])).with_state(width=width)
 
     @cached_property
     def _rows(self) -> Prepared:
@@ -142,9 +141,8 @@ class Centered(Landmarked):
         if self.state:
             return self
         most = CENTRE_SIZE if self.inner.vectorised else SCALAR_CENTRE_SIZE
-        fitted, rows = self._with_landmarks(X, weights, most, seed=0)
-        shares = np.ones(len(rows)) if weights is None else np.asarray(weights, np.float64)[rows]
-        shares /= shares.sum()
+        fitted = self._with_landmarks(X, weights, most, seed=0)
+        shares = np.full(count(fitted._landmarks), 1 / count(fitted._landmarks))
         return fitted.with_state(shares=shares, mean=shares @ fitted._landmark_gram() @ shares)
 
     def prepare(self, X: Samples) -> Prepared:
@@ -176,7 +174,7 @@ class Projected(LearntMap, Landmarked):
     def _learn(self, X: Samples, weights: Array | None) -> Self:
         if self.state:
             return self
-        fitted, _ = self._with_landmarks(X, weights, self.rank, self.seed)
+        fitted = self._with_landmarks(X, weights, self.rank, self.seed)
         with limited():
             values, vectors = np.linalg.eigh(fitted._landmark_gram())
         kept = values > EIGENVALUE_FLOOR * np.abs(values).max()

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, Samples, frozen, is_sparse, objects
-from kernelreg.core.errors import InputError, suggestion
+from kernelreg.core.errors import InputError, RowError, suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Domain:
             try:
                 checked.append(self.sample(x))
             except InputError as error:
-                raise InputError(f"Row {row} {error}: the kernel's domain is {self}.") from None
+                raise RowError(row, str(error), reason=f"the kernel's domain is {self}") from None
         read_only = isinstance(X, np.ndarray) and X.dtype == object and not X.flags.writeable
         return X if read_only and all(map(operator.is_, X, checked)) else frozen(objects(checked))
 
@@ -118,7 +119,7 @@ class Vectors(Domain):
         if (outside := _outside(_stored(X), level)).any():
             row, column, value = _first(X, outside)
             kind = VECTOR_KINDS[np.broadcast_to(level, outside.shape)[outside][0]]
-            raise InputError(f"Row {row} has {value:g} in column {column}: the kernel's domain is {kind}.")
+            raise RowError(row, f"has {value:g}", column, f"the kernel's domain is {kind}")
         return X
 
 
@@ -151,7 +152,7 @@ def numeric_table(X: Any) -> Samples:
     finite = np.isfinite(_stored(X))
     if not finite.all():
         row, column, value = _first(X, ~finite)
-        raise InputError(f"Row {row} has {'NaN' if math.isnan(value) else 'infinity'} in column {column}.")
+        raise RowError(row, "has NaN" if math.isnan(value) else "has infinity", column)
     return X
 
 
@@ -253,12 +254,21 @@ class Undeclared(Domain):
         return other
 
     def check(self, X: Any) -> Samples:
-        return numeric_table(X) if is_table(X) else super().check(X)
+        if isinstance(X, Passed):
+            return X
+        if isinstance(X, str | bytes | Mapping) or not (is_sparse(X) or isinstance(X, Iterable)):
+            raise InputError(f"Expected a list or a table of samples, not one {type(X).__name__}.")
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and np.isfinite(X).all():
+            return X
+        return Passed(X if hasattr(X, "__getitem__") or is_sparse(X) else list(X))
 
 
 @dataclass(frozen=True, eq=False)
 class RowNumbers(Undeclared):
     """The domain of a precomputed matrix: an (n, 1) column of row numbers. Every value is at hand."""
+
+    def check(self, X: Any) -> Samples:
+        return numeric_table(X)
 
 
 def is_table(X: Any) -> bool:

@@ -2,6 +2,7 @@
 
 A dense table is `dense`. CSR is `data`, `indices`, `indptr` and `shape`. Anything else is `json` (the bytes
 of a list, with a `[tag, ...]` list for each value that JSON lacks) and `bytes` (the numeric arrays in it).
+For a bare callable's rows, `passed` takes the place of `json`, and its list holds just their container.
 """
 
 import json
@@ -11,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.core.data.passed import Passed
 from kernelreg.core.data.samples import Array, Samples, is_sparse, objects
-from kernelreg.core.errors import InputError
+from kernelreg.core.errors import InputError, optional
 
 COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 GRAPHS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")
+FRAMES, SPARSE = ("pandas", "polars"), ("csr_array", "csr_matrix", "csc_array", "csc_matrix")
 ARRAY_KINDS = "biufcSU"
 
 
@@ -27,10 +30,13 @@ def pack(samples: Samples) -> dict[str, Array]:
         return {"dense": samples}
     buffer = bytearray()
     try:
-        text = json.dumps([_encode(sample, buffer) for sample in samples], separators=(",", ":"))
+        passed = isinstance(samples, Passed)
+        items = [_encode(item, buffer) for item in ([samples.rows] if passed else samples)]
+        text = json.dumps(items, separators=(",", ":"))
     except RecursionError:
         raise InputError("A sample that holds itself, or is nested this deeply, cannot be stored.") from None
-    return {"json": np.frombuffer(text.encode(), np.uint8), "bytes": np.frombuffer(buffer, np.uint8)}
+    key = "passed" if passed else "json"
+    return {key: np.frombuffer(text.encode(), np.uint8), "bytes": np.frombuffer(buffer, np.uint8)}
 
 
 def unpack(arrays: Mapping[str, Array]) -> Samples:
@@ -39,10 +45,12 @@ def unpack(arrays: Mapping[str, Array]) -> Samples:
             if arrays["dense"].ndim != 2 or arrays["dense"].dtype.kind not in "biuf":
                 raise ValueError("not a table of numbers")
             return arrays["dense"]
-        if "json" in arrays:
-            reader = _Reader(arrays["bytes"].tobytes())
-            return objects(reader.decode(["list"] + json.loads(arrays["json"].tobytes())))  # noqa: RUF005
+        for key in arrays.keys() & {"json", "passed"}:
+            items = _Reader(arrays["bytes"].tobytes()).decode(["list"] + json.loads(arrays[key].tobytes()))  # noqa: RUF005
+            return Passed(*items) if key == "passed" else objects(items)
         return _csr(arrays)
+    except InputError:
+        raise
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise InputError(f"The stored samples are damaged ({type(error).__name__}: {error}).") from None
 
@@ -82,6 +90,13 @@ def _encode(value: Any, buffer: bytearray) -> Any:
         return tagged("dict", *(item for pair in value.items() for item in pair))
     if type(value) is bytes:
         return ["bytes", value.hex()]
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return tagged("objects", value.shape, list(value.flat))
+    if is_sparse(value):
+        return tagged("sparse", type(value).__name__, value.dtype.str, pack(value.astype(np.float64)))
+    if (library := type(value).__module__.partition(".")[0]) in FRAMES:
+        columns = [value[name] for name in value.columns] if hasattr(value, "columns") else [value]
+        return tagged(library, hasattr(value, "columns"), *map(_column, columns))
     if hasattr(value, "adj") and hasattr(value, "is_multigraph"):
         edges = value.edges(keys=True, data=True) if value.is_multigraph() else value.edges(data=True)
         kind = GRAPHS[2 * value.is_multigraph() + value.is_directed()]
@@ -90,6 +105,39 @@ def _encode(value: Any, buffer: bytearray) -> Any:
         f"A sample holds a {type(value).__name__}, which cannot be stored without pickle. Give the kernel "
         "text, numbers, arrays, graphs or containers of these, and build such objects in its `prepare`."
     )
+
+
+def _column(series: Any) -> tuple[Any, str, Array, list[Any]]:
+    """Of a data frame: its name, type and values, and any categories."""
+    values = series.to_numpy()
+    if values.dtype.kind in "mM":
+        values = values.astype(str)
+    elif values.dtype == object and hasattr(series, "isna"):
+        values = series.to_numpy(object, na_value=None)
+    return (
+        series.name,
+        str(series.dtype),
+        values,
+        list(series.cat.categories) if series.dtype == "category" else [],
+    )
+
+
+def _frame(library: str, whole: bool, *columns: tuple[Any, str, Array, list[Any]]) -> Any:
+    module = optional(library, "A model of a data frame")
+    if library == "polars":
+        series = [module.Series(name, v.tolist() if v.dtype == object else v) for name, _, v, _ in columns]
+    else:
+        series = [
+            module.Series(values, name=name).astype(module.CategoricalDtype(levels) if levels else kind)
+            for name, kind, values, levels in columns
+        ]
+    return module.DataFrame({each.name: each for each in series}) if whole else series[0]
+
+
+def _sparse(kind: str, dtype: str, arrays: dict[str, Array]) -> Any:
+    import scipy.sparse
+
+    return getattr(scipy.sparse, SPARSE[SPARSE.index(kind)])(_csr(arrays).astype(dtype))
 
 
 class _Reader:
@@ -116,16 +164,17 @@ class _Reader:
             return self.array(*items) if tag == "array" else self.array(*items)[()]
         if tag == "dict":
             return dict(zip(items[::2], items[1::2], strict=True))
+        if tag == "objects":
+            return objects(items[1]).reshape(items[0])
+        if tag == "sparse" or tag in FRAMES:
+            return _sparse(*items) if tag == "sparse" else _frame(tag, *items)
         if tag == "bytes":
             return bytes.fromhex(*items)
         return _graph(tag, *items) if tag in GRAPHS else COLLECTIONS[tag](items)
 
 
 def _graph(kind: str, attributes: dict[Any, Any], nodes: list[Any], edges: list[Any]) -> Any:
-    try:
-        import networkx
-    except ImportError:
-        raise InputError("they are graphs, and networkx is not installed") from None
+    networkx = optional("networkx", "A model of graphs", "graph")
 
     graph = getattr(networkx, kind)()
     graph.graph.update(attributes)

@@ -1,13 +1,12 @@
 """How far a fast evaluator's values are from the kernel's own."""
 
-from functools import cached_property
-
 import numpy as np
 
 from kernelreg.core.data.geometry import compacted, squared_norms
 from kernelreg.core.data.samples import Array, Prepared, is_sparse
 from kernelreg.core.evaluators import Evaluator
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import cached_property
 
 # An evaluator whose error is larger than this is never used.
 TRUSTED_ERROR = 1e-4

@@ -1,14 +1,14 @@
 """One pool of helper threads, shared by every fit in the process so that cores are not oversubscribed."""
 
 import os
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypeVar
+
+from kernelreg.core.running.blas import serial_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,53 +38,8 @@ def thread_count(n_jobs: int | None) -> int:
     return _allowed.get() or (thread_count(int(share)) if share.isdigit() else cores())
 
 
-@lru_cache(maxsize=1)
-def _blas(modules_loaded: int) -> Any:
-    """Finding the BLAS libraries takes milliseconds, and only an import can bring a new one."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SerialBlas:
-    """Holds BLAS at one thread while anyone needs it. Limits that overlap would never be undone."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.users:
-                self.blas = _blas(len(sys.modules))
-                self.limit = self.blas.limit(limits=1)
-                self._release()
-            self.users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
-                self._release()
-
-    def _release(self) -> None:
-        """threadpoolctl lets only one thread set OpenBLAS's limit, until that thread ends a `with` block."""
-        with self.blas.select(user_api=[]).limit():
-            pass
-
-
-_serial_blas = _SerialBlas()
-
-
-def _forget_parent_threads() -> None:
-    global _serial_blas
-    _serial_blas = _SerialBlas()
-    _pool.cache_clear()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent_threads)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @contextmanager
@@ -92,7 +47,7 @@ def limited(n_jobs: int | None = None) -> Iterator[None]:
     """Cap `spread` at n_jobs threads, and keep BLAS serial so that no result depends on their number."""
     token = _allowed.set(thread_count(n_jobs))
     try:
-        with _serial_blas:
+        with serial_blas():
             yield
     finally:
         _allowed.reset(token)
@@ -116,9 +71,10 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], threaded: bool
     def drain() -> None:
         _failures.set((*_failures.get(), failures))
         try:
-            for position, item in queue:
-                checkpoint()
-                results[position] = work(item)
+            with serial_blas():
+                for position, item in queue:
+                    checkpoint()
+                    results[position] = work(item)
         except BaseException as error:
             failures.append(error)
 

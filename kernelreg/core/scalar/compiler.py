@@ -17,12 +17,13 @@ import numpy as np
 
 from kernelreg.core.data.samples import Array
 from kernelreg.core.kernel import Kernel
+from kernelreg.core.running.forking import free_after_forks
 from kernelreg.core.scalar.rebinding import is_helper, plain_function, rebound
 from kernelreg.core.surroundings import surroundings
 
 # numba checks no index unless asked, and by default holds the GIL.
 _njit = partial(numba.njit, nogil=True, boundscheck=True, error_model="numpy", no_cfunc_wrapper=True)
-_warnings_lock = threading.RLock()
+_warnings_lock = free_after_forks(threading.RLock())
 
 
 def pair_loop(scalar: partial[Any]) -> Callable[..., Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from kernelreg.core.combining.combined import Wrapper
 from kernelreg.core.data.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
 from kernelreg.core.kernel import Kernel
 from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
+from kernelreg.core.running.forking import cached_property
 from kernelreg.core.scalar.batches import MEASURES, Number, Vector, batched
 from kernelreg.core.scalar.rebinding import plain_function
 

@@ -3,6 +3,7 @@
 import csv
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -24,6 +25,7 @@ HEAD_ROWS, HEAD_WIDTH = 60, 2000
 WHOLE_LINES = "\n"
 _TOTALS = ("total", "totals", "grand total")
 _OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+$')
+_MARKS = re.compile(r'[,;|](?! )|[\t"]')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
 
 
@@ -64,14 +66,31 @@ def _rejoined(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
 
 
 def sniff(head: list[str], source: str) -> str:
-    from clevercsv import Detector
-
     sample = "\n".join(line[:HEAD_WIDTH].strip(" \n") for line in head if line.strip())
     tokens = sample.split()[-100:]
     values = sum(number(token) is not None or bool(_QUOTED.fullmatch(token)) for token in tokens)
     spaces = " " * (2 * values > len(tokens))  # not in prose
-    dialect = Detector().detect(sample, delimiters=list(",;\t|" + spaces)) if sample else None
-    return (dialect and dialect.delimiter) or ("\t" if ".tsv" in source.lower() else ",")
+    usual = "\t" if ".tsv" in source.lower() else ","
+    scores = {mark: _table_likeness(sample, mark) for mark in usual + ",;\t|" + spaces if mark in sample}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else usual
+
+
+def _table_likeness(sample: str, delimiter: str) -> float:
+    """High if the rows split alike, into many cells of which few look like several, or like half of one."""
+    cell = re.compile(
+        rf'(?:^|{re.escape(delimiter)}) *("(?:[^"]|"")*+"(?= *(?:{re.escape(delimiter)}|$))|[^{delimiter}]*)'
+    )
+    rows = [cell.findall(line) for line in sample.split("\n")]
+    width, alike = max(Counter(map(len, rows)).items(), key=lambda item: (item[1] * (item[0] > 1), item[0]))
+    cells = [text.strip() for row in rows if len(row) == width for text in row]
+    whole = sum(
+        not _MARKS.search(text) or bool(_QUOTED.fullmatch(text)) or number(text) is not None for text in cells
+    )
+    if width < 2 or 3 * alike <= len(rows):
+        return 0.0
+    # A tab that splits every row alike is no accident, as a space may be.
+    rarity = {"\t": 2.0, " ": 0.3}.get(delimiter, 1.0)
+    return rarity * (alike / len(rows)) ** 2 * (0.05 + whole / len(cells)) * (1 - 0.5 / width)
 
 
 def _unquoted(cell: str) -> str:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernelreg.core.data.samples import Array, Samples, objects
 from kernelreg.core.errors import InputError, suggestion
+from kernelreg.core.running.forking import cached_property
 from kernelreg.files.reading.cells import decimal_mark, name_key, number
 from kernelreg.files.reading.header import TARGET_NAMES
 

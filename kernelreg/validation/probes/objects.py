@@ -4,7 +4,6 @@ Small cases are enumerated, because random ones seldom hold the tight configurat
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import combinations, islice, product
 from string import ascii_letters
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 
 from kernelreg.core.data.samples import Samples, objects, spans
 from kernelreg.core.errors import InputError
+from kernelreg.core.running.forking import cached_property
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
 

@@ -1,12 +1,12 @@
 """What the probes of all domains have in common."""
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kernelreg.core.data.samples import Array, Samples
+from kernelreg.core.running.forking import cached_property
 
 
 class Peek(Protocol):

@@ -1,12 +1,13 @@
 """Probes for rows of numbers: edge cases, clouds and lattices, at many scales."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from kernelreg.core.data.domains import Vectors
 from kernelreg.core.data.samples import Array, Samples, dense, frozen, is_sparse
+from kernelreg.core.running.forking import cached_property
 from kernelreg.validation.probes.lattices import Shape, grid, layout, scan
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
