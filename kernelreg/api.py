@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from kernelreg.core.function import bare
-from kernelreg.core.kernel import Kernel
+from kernelreg.kernels.function import bare
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.registry.source import resolve
 from kernelreg.validation.report import Report
 from kernelreg.validation.thorough import judge

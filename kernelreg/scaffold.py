@@ -4,8 +4,8 @@ import re
 from keyword import iskeyword
 from pathlib import Path
 
-from kernelreg.core.errors import InputError
-from kernelreg.core.surroundings import LIBRARIES
+from kernelreg.errors import InputError
+from kernelreg.evaluation.surroundings import LIBRARIES
 from kernelreg.registry.plugins import reserved_names
 
 PYPROJECT = """\
@@ -17,6 +17,7 @@ build-backend = "hatchling.build"
 name = "{name}"
 version = "0.1.0"
 dependencies = ["kernelreg", "numpy"]
+optional-dependencies.test = ["pytest"]
 
 [project.entry-points.kernelreg]
 {name} = "{name}"

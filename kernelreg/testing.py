@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from kernelreg.api import validate
-from kernelreg.core.kernel import Kernel
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.registry.plugins import as_kernel, kernels_of
 
 

@@ -3,8 +3,7 @@
 `kernelreg.jit` compiles an inner loop. It loads numba, so keep such loops in a module that `block` imports.
 """
 
-from kernelreg.core.counting import Counting, codes_of, count_table, scrambled
-from kernelreg.core.data.geometry import (
+from kernelreg.data.geometry import (
     compacted,
     dots,
     manhattan_distances,
@@ -12,12 +11,13 @@ from kernelreg.core.data.geometry import (
     squared_distances,
     squared_norms,
 )
-from kernelreg.core.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
-from kernelreg.core.data.scales import inverse_mean_distance
-from kernelreg.core.data.tables import map_entries, side_by_side, unit_rows
-from kernelreg.core.profile import whole_power
-from kernelreg.core.running.forking import cached_property
-from kernelreg.core.running.threads import spread
+from kernelreg.data.maps import map_entries, side_by_side, unit_rows
+from kernelreg.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
+from kernelreg.data.scales import inverse_mean_distance
+from kernelreg.kernels.counting import Counting, codes_of, count_table, scrambled
+from kernelreg.kernels.profile import whole_power
+from kernelreg.parallel.forking import cached_property
+from kernelreg.parallel.threads import spread
 
 __all__ = [
     "Array",

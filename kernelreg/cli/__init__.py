@@ -10,7 +10,7 @@ import click
 
 from kernelreg.cli.app import app
 from kernelreg.cli.terminal import note
-from kernelreg.core.errors import InvalidKernelError, KernelregError
+from kernelreg.errors import InvalidKernelError, KernelregError
 
 REFUSED, BAD_INPUT = 1, 2
 

@@ -9,10 +9,10 @@ import click
 from kernelreg.cli import options
 from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.terminal import say, say_json
-from kernelreg.core.errors import InputError
+from kernelreg.errors import InputError
 
 if TYPE_CHECKING:
-    from kernelreg.core.kernel import Kernel
+    from kernelreg.kernels.kernel import Kernel
     from kernelreg.validation.report import Report
 
 
@@ -87,7 +87,7 @@ def _check(kernel: "Kernel", data: Path | None, target: str | None, seed: int, p
 
     X = None
     if data:
-        from kernelreg.workflow.dataset import read_samples
+        from kernelreg.jobs.dataset import read_samples
 
         kernel, X = read_samples(data, kernel, target=target)
     report = thorough.judge(kernel, X, seed)

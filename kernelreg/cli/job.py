@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernelreg.cli.outputs import check_outputs
-from kernelreg.files.columns.roles import Roles
-from kernelreg.files.reading.table import Reading
+from kernelreg.tables.columns.roles import Roles
+from kernelreg.tables.reading.table import Reading
 
 if TYPE_CHECKING:
-    from kernelreg.workflow.training import Trainer
+    from kernelreg.jobs.training import Trainer
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Job:
     def trainers(self, specs: Sequence[str], plot: Path | None) -> dict[str, "Trainer"]:
         """One for each kernel. The quick checks come first, and the data is read once."""
         check_outputs(self.model, plot, inputs=(self.data, self.test))
+        from kernelreg.jobs.dataset import Source
+        from kernelreg.jobs.training import Trainer
         from kernelreg.registry.source import resolve
-        from kernelreg.workflow.dataset import Source
-        from kernelreg.workflow.training import Trainer
 
         kernels = {spec: resolve(spec) for spec in specs}
         source = Source.read(self.data, self.roles, self.reading, self.task)
@@ -40,7 +40,7 @@ class Job:
         }
 
     def save(self, fitted: Any) -> None:
-        from kernelreg.files.models import save
+        from kernelreg.models.files import save
 
         if self.model:
             save(fitted, self.model)

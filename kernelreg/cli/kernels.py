@@ -8,7 +8,7 @@ from kernelreg.cli import options
 from kernelreg.cli.terminal import columns, one_line, say, say_json
 
 if TYPE_CHECKING:
-    from kernelreg.core.kernel import Kernel
+    from kernelreg.kernels.kernel import Kernel
 
 
 @click.command("list")
@@ -71,7 +71,7 @@ def show(spec: str) -> None:
 
 
 def _parameter(kernel: "Kernel", name: str) -> tuple[str, str, str]:
-    from kernelreg.core.literals import literal
+    from kernelreg.kernels.literals import literal
 
     value, declared = kernel.params[name], kernel.declarations[name]
     if declared.from_data and name not in kernel.given:
@@ -84,7 +84,7 @@ def _parameter(kernel: "Kernel", name: str) -> tuple[str, str, str]:
 
 
 def _runs_as(kernel: "Kernel") -> str:
-    from kernelreg.core.errors import InputError
+    from kernelreg.errors import InputError
     from kernelreg.registry.plugins import contained
     from kernelreg.validation.thorough import form_for_large_fits
 

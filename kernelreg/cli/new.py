@@ -24,6 +24,4 @@ def new(name: Path) -> None:
     kernel = create(name)
     folder = shlex.quote(str(name) if name.is_absolute() else f"./{name}")
     say(f"Created {name}. The kernel is in {name / kernel}.py.")
-    note(
-        f"Next:\n  pip install -e {folder}\n  kernelreg validate {kernel}\n  pip install pytest && pytest {folder}"
-    )
+    note(f"Next:\n  pip install -e {folder} pytest\n  kernelreg validate {kernel}\n  pytest {folder}")

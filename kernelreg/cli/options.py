@@ -9,9 +9,9 @@ from typing import Any
 from click import Choice, IntRange, argument, option
 
 from kernelreg.cli.job import Job
-from kernelreg.core.errors import InputError
-from kernelreg.files.columns.roles import Roles
-from kernelreg.files.reading.table import Reading
+from kernelreg.errors import InputError
+from kernelreg.tables.columns.roles import Roles
+from kernelreg.tables.reading.table import Reading
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

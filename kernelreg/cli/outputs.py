@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from kernelreg.core.errors import InputError
-from kernelreg.files.atomic import PathLike, require_writable
+from kernelreg.data.atomic import PathLike, require_writable
+from kernelreg.errors import InputError
 
 
 def check_outputs(file: Path | None, plot: Path | None, inputs: tuple[PathLike | None, ...]) -> None:

@@ -12,10 +12,10 @@ from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import score_line
 from kernelreg.cli.terminal import note, one_line
-from kernelreg.core.data.samples import Array
-from kernelreg.core.running.progress import report
-from kernelreg.files.atomic import replacing
-from kernelreg.files.reading.table import Reading
+from kernelreg.data.atomic import replacing
+from kernelreg.data.samples import Array
+from kernelreg.parallel.progress import report
+from kernelreg.tables.reading.table import Reading
 
 
 @click.command()
@@ -50,11 +50,11 @@ def predict(
       cat big.csv.gz | kernelreg predict my.model - --kernel my_kernel.py:overlap
     """
     check_outputs(output, plot=None, inputs=(model, data))
-    from kernelreg.files.exports import as_csv, as_json_lines
-    from kernelreg.files.models import load
-    from kernelreg.files.reading.readers import read_batches
+    from kernelreg.jobs.prediction import Predictor
+    from kernelreg.models.files import load
     from kernelreg.registry.source import resolve
-    from kernelreg.workflow.prediction import Predictor
+    from kernelreg.tables.exports import as_csv, as_json_lines
+    from kernelreg.tables.reading.readers import read_batches
 
     with (
         showing_progress(bars=bool(output) or not sys.stdout.isatty()),

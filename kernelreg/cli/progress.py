@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any
 
 from kernelreg.cli.terminal import note
-from kernelreg.core.running.progress import watching
+from kernelreg.parallel.progress import watching
 
 # A job that ends sooner shows no bar.
 PATIENCE = 0.5

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelreg.cli.terminal import columns, note, one_line, say, say_json
-from kernelreg.files.reading.table import listing
+from kernelreg.tables.reading.table import listing
 
 # Above this share of support vectors a model has memorised its rows rather than found a margin.
 CROWDED = 0.9

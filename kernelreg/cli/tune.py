@@ -12,7 +12,7 @@ from kernelreg.cli.job import Job
 from kernelreg.cli.progress import showing_progress
 from kernelreg.cli.summary import print_summary
 from kernelreg.cli.terminal import columns, note, say
-from kernelreg.core.errors import InputError
+from kernelreg.errors import InputError
 
 RANKS_SHOWN = 10
 # From the lowest score to the highest.
@@ -54,7 +54,7 @@ def tune(
     for name, values in map(_range, grid):
         ranges.setdefault(name, []).extend(values)
     from kernelreg import plots
-    from kernelreg.workflow.searching import search
+    from kernelreg.jobs.searching import search
 
     with showing_progress():
         trainers = job.trainers(specs, plot)
@@ -96,7 +96,7 @@ def _range(text: str) -> tuple[str, list[Any]]:
 
 
 def _setting(params: dict[str, Any]) -> str:
-    from kernelreg.core.literals import literal
+    from kernelreg.kernels.literals import literal
 
     return "  ".join(
         value if name == "kernel" else f"{name}={literal(value)}" for name, value in params.items()

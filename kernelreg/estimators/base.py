@@ -13,15 +13,10 @@ from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.core.data.domains import Undeclared
-from kernelreg.core.data.passed import Passed
-from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
-from kernelreg.core.errors import InputError, among
-from kernelreg.core.fast.evaluators import PRECISIONS
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.precomputed import Precomputed, row_numbers
-from kernelreg.core.running.cluster import is_dask_array
-from kernelreg.core.running.threads import limited
+from kernelreg.data.domains import Undeclared
+from kernelreg.data.passed import Passed
+from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
+from kernelreg.errors import InputError, among
 from kernelreg.estimators import checks
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
@@ -29,6 +24,11 @@ from kernelreg.estimators.kernel_choice import (
     is_precomputed,
     with_estimator_params,
 )
+from kernelreg.evaluation.evaluators import PRECISIONS
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.precomputed import Precomputed, row_numbers
+from kernelreg.parallel.cluster import is_dask_array
+from kernelreg.parallel.threads import limited
 from kernelreg.solver.planning import failure
 from kernelreg.solver.problem import Problem, Solution
 from kernelreg.solver.routing import NO_MARGIN, Settings, Solver

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from kernelreg.core.data.samples import Array, Samples, count, is_sparse
-from kernelreg.core.errors import InputError, RowError
-from kernelreg.core.fast.evaluators import PRECISIONS
-from kernelreg.core.parameters import Parameter, choice, integer, nonnegative, positive
+from kernelreg.data.samples import Array, Samples, count, is_sparse
+from kernelreg.errors import InputError, RowError
+from kernelreg.evaluation.evaluators import PRECISIONS
+from kernelreg.kernels.parameters import Parameter, choice, integer, nonnegative, positive
 from kernelreg.solver.routing import ROUTES
 
 # What scikit-learn, from 1.9, leaves `probability` at.

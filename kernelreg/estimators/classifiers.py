@@ -13,11 +13,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError
-from kernelreg.core.parameters import nonnegative
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError
 from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
+from kernelreg.kernels.parameters import nonnegative
 from kernelreg.solver import formulations
 from kernelreg.solver.problem import Problem, Solution
 from kernelreg.solver.routing import NO_MARGIN

@@ -7,11 +7,11 @@ from typing import Any
 import dask
 import numpy as np
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError, among
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.cluster import Parcel
-from kernelreg.solver.features import Features
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError, among
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.cluster import Parcel
+from kernelreg.solver.primal.features import Features
 
 # Numbers brought to this process to fit the kernel's own values and to pass the gate.
 SAMPLE = 2**22

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
-from kernelreg.core.embedding import Embedding
-from kernelreg.core.errors import RowError, among
-from kernelreg.core.evaluators import Evaluator
-from kernelreg.core.fast.evaluators import PRECISIONS, evaluator
-from kernelreg.core.fast.trust import TRUSTED_ERROR, Gauge
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.forking import cached_property
+from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
+from kernelreg.errors import RowError, among
 from kernelreg.estimators import pairs
+from kernelreg.evaluation.evaluator import Evaluator
+from kernelreg.evaluation.evaluators import PRECISIONS, evaluator
+from kernelreg.evaluation.trust import TRUSTED_ERROR, Gauge
+from kernelreg.kernels.embedding import Embedding
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import cached_property
 
 # Numbers held for one chunk of rows, as input or as decision values.
 CHUNK = 2**22

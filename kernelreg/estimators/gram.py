@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.core.data.samples import Array, count, own_copy
-from kernelreg.core.errors import InputError, RowError
-from kernelreg.core.running.threads import limited
+from kernelreg.data.samples import Array, count, own_copy
+from kernelreg.errors import InputError, RowError
 from kernelreg.estimators.kernel_choice import KernelUser, is_precomputed
+from kernelreg.parallel.threads import limited
 from kernelreg.validation.gate import Admitted
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from kernelreg.core.data.domains import RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
-from kernelreg.core.data.passed import Passed
-from kernelreg.core.data.samples import Samples, count, is_sparse
-from kernelreg.core.errors import InputError
-from kernelreg.core.function import bare
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.precomputed import Precomputed
+from kernelreg.data.domains import RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
+from kernelreg.data.passed import Passed
+from kernelreg.data.samples import Samples, count, is_sparse
+from kernelreg.errors import InputError
+from kernelreg.kernels.function import bare
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.registry import get_kernel
 
 DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}

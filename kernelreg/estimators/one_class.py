@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from kernelreg.core.combining.landmarks import Centered
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError
 from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
+from kernelreg.kernels.combining.landmarks import Centered
 from kernelreg.solver import formulations
 from kernelreg.solver.problem import Problem, Solution
 from kernelreg.solver.routing import Settings

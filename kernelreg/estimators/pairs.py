@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from kernelreg.core.data.samples import Array, dense
+from kernelreg.data.samples import Array, dense
 
 
 @lru_cache(maxsize=8)

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
-from kernelreg.core.data.samples import Array, spans
-from kernelreg.core.running.threads import spread
+from kernelreg.data.samples import Array, spans
 from kernelreg.estimators import pairs
 from kernelreg.estimators.base import Training, warmed
+from kernelreg.parallel.threads import spread
 from kernelreg.solver.problem import Problem, Solution
 
 FOLDS = 5

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError
 from kernelreg.estimators import checks
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.solver import formulations

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError, KernelregError
-from kernelreg.files.atomic import PathLike, replacing, require_writable
+from kernelreg.data.atomic import PathLike, replacing, require_writable
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError, KernelregError
 
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 INK, ALARM = "#222222", "#c81e1e"

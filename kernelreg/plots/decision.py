@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples, is_sparse
-from kernelreg.core.errors import InputError
+from kernelreg.data.samples import Array, Samples, is_sparse
+from kernelreg.errors import InputError
 from kernelreg.plots.canvas import INK, colour, literal, new_figure
 from kernelreg.plots.scene import Scene
 

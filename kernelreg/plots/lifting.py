@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, dense
-from kernelreg.core.errors import InputError
+from kernelreg.data.samples import Array, dense
+from kernelreg.errors import InputError
 from kernelreg.plots.canvas import new_figure
 from kernelreg.plots.decision import BOUNDARY, MARGIN, draw_boundary
 from kernelreg.plots.scene import Scene

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
+from kernelreg.data.samples import Array
 from kernelreg.plots.canvas import ALARM, INK, colour, literal, new_figure, write_values
 
 # A matrix up to this size has its values written in.

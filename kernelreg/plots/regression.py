@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.errors import InputError
+from kernelreg.errors import InputError
 from kernelreg.plots.canvas import colour, new_figure
 from kernelreg.plots.decision import BOUNDARY, GRID_SIDE
 from kernelreg.plots.scene import Scene

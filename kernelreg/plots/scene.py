@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.domains import Undeclared, Vectors
-from kernelreg.core.data.samples import Array, Samples, count, dense, is_sparse
-from kernelreg.core.errors import InputError
+from kernelreg.data.domains import Undeclared, Vectors
+from kernelreg.data.samples import Array, Samples, count, dense, is_sparse
+from kernelreg.errors import InputError
 from kernelreg.plots.canvas import INK, colour, literal, marker
 
 # More points than this hide each other, so a random share of the rows is drawn.

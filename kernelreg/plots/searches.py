@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
+from kernelreg.data.samples import Array
 from kernelreg.plots.canvas import ALARM, literal, new_figure, write_values
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any, NamedTuple, TypeVar
 
-from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.kernel import Kernel
+from kernelreg.errors import InputError, suggestion
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.registry.plugins import (
     Plugin,
     as_kernel,

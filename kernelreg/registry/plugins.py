@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from kernelreg.core import hooks
-from kernelreg.core.errors import InputError
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.forking import free_after_forks
+from kernelreg.errors import InputError
+from kernelreg.kernels import hooks
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import free_after_forks
 from kernelreg.registry.specs import OPERATIONS
 
 if TYPE_CHECKING:

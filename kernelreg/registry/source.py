@@ -6,9 +6,9 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from kernelreg.core.errors import InputError, suggestion
-from kernelreg.core.function import kernel
-from kernelreg.core.kernel import Kernel
+from kernelreg.errors import InputError, suggestion
+from kernelreg.kernels.function import kernel
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.registry import get_kernel, lookup
 from kernelreg.registry.plugins import as_kernel, contained, identifier
 from kernelreg.registry.specs import parse

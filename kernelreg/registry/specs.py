@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 import kernelreg
-from kernelreg.core.errors import InputError
-from kernelreg.core.kernel import Kernel
+from kernelreg.errors import InputError
+from kernelreg.kernels.kernel import Kernel
 
 MAX_LENGTH = 50_000  # room for a few thousand column names
 MAX_KERNELS = 100

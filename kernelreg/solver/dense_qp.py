@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from cvxopt import matrix, solvers, spmatrix
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError, PrecisionError
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError, PrecisionError
 from kernelreg.solver.interior import OPTIONS, Split, converged, view, within_reach
 from kernelreg.solver.problem import Problem
 

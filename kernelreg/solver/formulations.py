@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import InputError
+from kernelreg.data.samples import Array
+from kernelreg.errors import InputError
 from kernelreg.solver.problem import Problem
 
 

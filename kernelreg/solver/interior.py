@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.errors import PrecisionError
+from kernelreg.data.samples import Array
+from kernelreg.errors import PrecisionError
 from kernelreg.solver.problem import TOO_THIN, NoMargin, Problem
 
 # With an absolute tolerance, separable data would stop early: its objective is tiny.

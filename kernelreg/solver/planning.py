@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.samples import count, dense
-from kernelreg.core.errors import NotSeparableError, PrecisionError
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.profile import ProfileKernel
-from kernelreg.solver.ladder import SMALL
+from kernelreg.data.samples import count, dense
+from kernelreg.errors import NotSeparableError, PrecisionError
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.profile import ProfileKernel
+from kernelreg.solver.dual.ladder import SMALL
 from kernelreg.solver.problem import Problem
 from kernelreg.validation.gate import Admitted
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
+from kernelreg.data.samples import Array
 
 # Against the size of a kernel value: a ν-margin below this is none, and so is a hard margin whose
 # coefficients sum to more than the inverse of the second.

@@ -13,18 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Prepared, count, is_sparse, spans
-from kernelreg.core.errors import InputError, PrecisionError
-from kernelreg.core.kernel import tiled_block
-from kernelreg.core.running.cluster import across_cluster, on_cluster
-from kernelreg.core.running.forking import cached_property
-from kernelreg.core.running.progress import report
-from kernelreg.core.running.threads import cores, spread
-from kernelreg.solver import working_set
-from kernelreg.solver.batches import solve_easy
-from kernelreg.solver.descent import OutOfTime, Run
-from kernelreg.solver.features import Features
-from kernelreg.solver.ladder import SMALL, Ladder
+from kernelreg.data.samples import Array, Prepared, count, is_sparse, spans
+from kernelreg.errors import InputError, PrecisionError
+from kernelreg.kernels.kernel import tiled_block
+from kernelreg.parallel.cluster import across_cluster, on_cluster
+from kernelreg.parallel.forking import cached_property
+from kernelreg.parallel.progress import report
+from kernelreg.parallel.threads import cores, spread
+from kernelreg.solver.dual import working_set
+from kernelreg.solver.dual.batches import solve_easy
+from kernelreg.solver.dual.descent import OutOfTime, Run
+from kernelreg.solver.dual.ladder import SMALL, Ladder
 from kernelreg.solver.planning import (
     LONGEST_MAP,
     USUAL_ITERATIONS,
@@ -34,6 +33,7 @@ from kernelreg.solver.planning import (
     out_of_reach,
     plan,
 )
+from kernelreg.solver.primal.features import Features
 from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units, margin
 from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
 from kernelreg.validation.gate import Admitted
@@ -194,7 +194,7 @@ class Solver:
         return self._by_working_set(problem, tol, budget, alone, attempt.allowance)
 
     def _by_features(self, problem: Problem, tol: float, alone: bool) -> Solution:
-        from kernelreg.solver import feature_route
+        from kernelreg.solver.primal import feature_route
 
         steps = itertools.count()
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
-from kernelreg.core.fast.jit import inline, jit
+from kernelreg.data.samples import Array
+from kernelreg.evaluation.jit import inline, jit
 from kernelreg.solver.problem import Problem
 
 # Violators are ranked into this many bins, which needs no sort.

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples, count
+from kernelreg.data.samples import Array, Samples, count
 from kernelreg.validation import conduct, spectrum
 from kernelreg.validation.fault import Fault, found, worst
 from kernelreg.validation.maps import exact_mismatch

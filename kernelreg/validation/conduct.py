@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.domains import Undeclared
-from kernelreg.core.data.passed import Passed
-from kernelreg.core.data.samples import Array, Samples, count, dense, each, is_sparse, objects
-from kernelreg.core.errors import InputError
-from kernelreg.core.function import FunctionKernel
-from kernelreg.core.kernel import Kernel
+from kernelreg.data.domains import Undeclared
+from kernelreg.data.passed import Passed
+from kernelreg.data.samples import Array, Samples, count, dense, each, is_sparse, objects
+from kernelreg.errors import InputError
+from kernelreg.kernels.function import FunctionKernel
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict, plain
 from kernelreg.validation.trial import COARSE, DOUBLE, SINGLE, Trial

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernelreg.core.data.domains import RowNumbers, Undeclared
-from kernelreg.core.data.samples import Array, Samples, count, spans
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.threads import spread
+from kernelreg.data.domains import RowNumbers, Undeclared
+from kernelreg.data.samples import Array, Samples, count, spans
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.threads import spread
 from kernelreg.validation.fault import worst
 from kernelreg.validation.search import Search
 from kernelreg.validation.trial import Trial, attempt

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples
+from kernelreg.data.samples import Array, Samples
 from kernelreg.validation.report import Verdict
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples, count
-from kernelreg.core.kernel import Kernel
+from kernelreg.data.samples import Array, Samples, count
+from kernelreg.kernels.kernel import Kernel
 
 
 def values_at(kernel: Kernel, X: Samples) -> Array:

@@ -6,15 +6,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from kernelreg.core.combining.combined import Combined
-from kernelreg.core.combining.fusion import measure_of
-from kernelreg.core.combining.landmarks import Learnt
-from kernelreg.core.data.domains import Undeclared, Vectors
-from kernelreg.core.data.samples import Array, Prepared, Samples
-from kernelreg.core.errors import InputError, InvalidKernelError
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.forking import cached_property
-from kernelreg.core.surroundings import surroundings
+from kernelreg.data.domains import Undeclared, Vectors
+from kernelreg.data.samples import Array, Prepared, Samples
+from kernelreg.errors import InputError, InvalidKernelError
+from kernelreg.evaluation.surroundings import surroundings
+from kernelreg.kernels.combining.combined import Combined
+from kernelreg.kernels.combining.fusion import measure_of
+from kernelreg.kernels.combining.landmarks import Learnt
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import cached_property
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.probes import space_for

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples, dense
+from kernelreg.data.samples import Array, Samples, dense
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict
 from kernelreg.validation.trial import SINGLE, Trial, if_finite, is_single

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kernelreg.core.combining.fusion import measure_of
-from kernelreg.core.data.domains import RowNumbers, Series, Undeclared
-from kernelreg.core.data.samples import Array, count, each
-from kernelreg.core.embedding import Embedding
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.literals import literal
+from kernelreg.data.domains import RowNumbers, Series, Undeclared
+from kernelreg.data.samples import Array, count, each
+from kernelreg.kernels.combining.fusion import measure_of
+from kernelreg.kernels.embedding import Embedding
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.literals import literal
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
 from kernelreg.validation.report import SPECTRAL, Report, Verdict, listed, listed_rows, plain, sample_name

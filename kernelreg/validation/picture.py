@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kernelreg.core.data.domains import Vectors
-from kernelreg.core.data.samples import Array, Samples, each, objects
-from kernelreg.core.kernel import Kernel
+from kernelreg.data.domains import Vectors
+from kernelreg.data.samples import Array, Samples, each, objects
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.validation.conduct import copied
 from kernelreg.validation.data import spread_rows
 from kernelreg.validation.probes import space_for

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.errors import InvalidKernelError
+from kernelreg.errors import InvalidKernelError
 
 
 class Verdict(StrEnum):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from math import inf
 
-from kernelreg.core.data.samples import Array, Samples, count
-from kernelreg.core.embedding import Embedding
+from kernelreg.data.samples import Array, Samples, count
+from kernelreg.kernels.embedding import Embedding
 from kernelreg.validation import messages
 from kernelreg.validation.checks import examine
 from kernelreg.validation.fault import Fault

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array
+from kernelreg.data.samples import Array
 
 # Subsets of one size are all tried while there are no more than this.
 MOST_SUBSETS = 12_000

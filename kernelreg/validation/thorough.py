@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.domains import Undeclared, Vectors
-from kernelreg.core.data.samples import Samples, count
-from kernelreg.core.errors import InputError
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.parameters import Parameter
-from kernelreg.core.running.threads import limited
+from kernelreg.data.domains import Undeclared, Vectors
+from kernelreg.data.samples import Samples, count
+from kernelreg.errors import InputError
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.parameters import Parameter
+from kernelreg.parallel.threads import limited
 from kernelreg.validation import data
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.report import Report, Verdict

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.domains import RowNumbers, Vectors
-from kernelreg.core.data.passed import Passed
-from kernelreg.core.data.samples import Array, Prepared, Samples, count, dense, is_sparse
-from kernelreg.core.errors import InputError
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.running.forking import cached_property
+from kernelreg.data.domains import RowNumbers, Vectors
+from kernelreg.data.passed import Passed
+from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse
+from kernelreg.errors import InputError
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import cached_property
 from kernelreg.validation.probes.space import Space
 
 # The least error, as a share of the largest value, that is put down to rounding: for a kernel shown to

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kernelreg.core.data.samples import count
+from kernelreg.data.samples import count
 from kernelreg.validation import conduct, spectrum
 from kernelreg.validation.checks import examine
 from kernelreg.validation.fault import Fault

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 
 import kernelreg
 from kernelreg import builtin, get_kernel, toolkit
-from kernelreg.core.data.samples import dense
+from kernelreg.data.samples import dense
 from tests.builtin.samples import by_definition, samples
 
 KERNELS = [cls() for cls in builtin.kernelreg_kernels()]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from kernelreg import SVC, InputError, get_kernel
 from kernelreg.builtin.graphs import WeisfeilerLehman
-from kernelreg.core.data.samples import objects
+from kernelreg.data.samples import objects
 from tests.builtin.samples import by_definition, samples
 
 

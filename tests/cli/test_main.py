@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from kernelreg.cli.terminal import columns, plain
-from kernelreg.files.reading.readers import BATCH_CELLS
+from kernelreg.tables.reading.readers import BATCH_CELLS
 from tests.cli.helpers import STEPS, cli, error, written
 
 COMMAND = [sys.executable, "-m", "kernelreg"]

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_classification
 
 from kernelreg import SVC, SVR, InputError, KernelregError, get_kernel, tune
-from kernelreg.core.running.progress import watching
+from kernelreg.parallel.progress import watching
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("cluster")]
 

@@ -142,7 +142,7 @@ def test_a_fit_after_a_fork():
 
 LONG_FIT = """
 import numpy as np, kernelreg
-from kernelreg.core.running.progress import watching
+from kernelreg.parallel.progress import watching
 X = np.random.default_rng(0).normal(size=(400_000, 20))
 kernelreg.SVC().fit(X[:5000], np.arange(5000) % 2)
 with watching(lambda *news: print("solving", flush=True)):

@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 
 from kernelreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM
-from kernelreg.solver import descent, ladder
+from kernelreg.solver.dual import descent, ladder
 from tests.solver.reference import rbf, textbook
 
 MODELS = [SVC(C=3), NuSVC(nu=0.6), SVR(C=3, epsilon=0.2), NuSVR(C=2, nu=0.4), OneClassSVM(nu=0.3)]

@@ -5,7 +5,7 @@ from sklearn.base import clone
 
 import kernelreg
 from kernelreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM, PrecisionError
-from kernelreg.solver import feature_route
+from kernelreg.solver.primal import feature_route
 from tests.solver.reference import svc_gap
 
 

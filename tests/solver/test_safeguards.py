@@ -6,8 +6,9 @@ from sklearn import svm
 
 from kernelreg import SVC, NuSVC
 from kernelreg.estimators.base import warmed
-from kernelreg.solver import formulations, screening
-from kernelreg.solver.newton import newton
+from kernelreg.solver import formulations
+from kernelreg.solver.dual.newton import newton
+from kernelreg.solver.primal import screening
 from kernelreg.solver.variables import Variables
 from tests.solver.reference import coefficients, optimality_gap, rbf, svc_gap, textbook
 

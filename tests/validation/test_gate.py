@@ -11,7 +11,7 @@ from sklearn.metrics import pairwise
 
 import kernelreg
 from kernelreg import SVC, InvalidKernelError, Radial, get_kernel, kernel, positive
-from kernelreg.core.data.domains import RowNumbers, Undeclared
+from kernelreg.data.domains import RowNumbers, Undeclared
 from kernelreg.validation import data, gate
 from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.gate import Admitted

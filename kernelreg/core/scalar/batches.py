@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from kernelreg.core.data.geometry import dots, manhattan_distances, squared_distances
 from kernelreg.core.scalar.rebinding import rebound
+from kernelreg.data.geometry import dots, manhattan_distances, squared_distances
 
 # What a vector is known to be, by the operation that made it. The last three sum to a measure.
 FORMS: dict[tuple[Any, ...], str] = {

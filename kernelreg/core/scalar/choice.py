@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.geometry import squared_norms
-from kernelreg.core.data.samples import Array, Prepared, count, is_sparse
-from kernelreg.core.kernel import Kernel
 from kernelreg.core.scalar.forms import PROFILES, Batched, Compiled, Form, Interpreted
+from kernelreg.data.geometry import squared_norms
+from kernelreg.data.samples import Array, Prepared, count, is_sparse
+from kernelreg.kernels.kernel import Kernel
 
 # Pairs from which the comparison with Python is repaid, and from which numba's second or so is.
 WORTH_BATCHING, WORTH_COMPILING = 2_000, 150_000
@@ -41,7 +41,7 @@ def fastest_form(kernel: Kernel, pairs: int, sample: Prepared) -> Kernel:
 
 
 def _through_numba(kernel: Kernel, rows: Prepared, expected: Array) -> Kernel:
-    from kernelreg.core.scalar import compiler
+    from kernelreg.evaluation import pair_loop as compiler
 
     try:
         with compiler.quietly():

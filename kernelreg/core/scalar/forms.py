@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kernelreg.core.combining.combined import Wrapper
-from kernelreg.core.data.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
-from kernelreg.core.kernel import Kernel
-from kernelreg.core.profile import DotProduct, Manhattan, ProfileKernel, Radial
-from kernelreg.core.running.forking import cached_property
 from kernelreg.core.scalar.batches import MEASURES, Number, Vector, batched
 from kernelreg.core.scalar.rebinding import plain_function
+from kernelreg.data.samples import Array, Prepared, count, dense, is_sparse, ragged, spans
+from kernelreg.kernels.combining.combined import Wrapper
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.profile import DotProduct, Manhattan, ProfileKernel, Radial
+from kernelreg.parallel.forking import cached_property
 
 # Pairs at a time, so that a function's temporaries stay in the processor's cache.
 PAIRS_AT_ONCE = 2**14

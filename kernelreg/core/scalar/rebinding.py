@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any
 
-from kernelreg.core.surroundings import is_library, names_in
+from kernelreg.evaluation.surroundings import is_library, names_in
 
 
 def is_helper(value: Any) -> bool:

@@ -1,8 +1,8 @@
 """The samples on which a kernel is tried, for each domain."""
 
-from kernelreg.core.data import domains
-from kernelreg.core.data.domains import Domain
-from kernelreg.core.data.samples import Samples
+from kernelreg.data import domains
+from kernelreg.data.domains import Domain
+from kernelreg.data.samples import Samples
 from kernelreg.validation.probes.objects import ExampleSpace, GraphSpace, SeriesSpace, SetSpace, StringSpace
 from kernelreg.validation.probes.space import Space
 from kernelreg.validation.probes.vectors import VectorSpace

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, frozen
+from kernelreg.data.samples import Array, frozen
 from kernelreg.validation import spectrum
 
 # A lattice is worth examining if its fault seems deeper than float32's rounding.

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.core.data.samples import Samples, objects, spans
-from kernelreg.core.errors import InputError
-from kernelreg.core.running.forking import cached_property
+from kernelreg.data.samples import Samples, objects, spans
+from kernelreg.errors import InputError
+from kernelreg.parallel.forking import cached_property
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
 

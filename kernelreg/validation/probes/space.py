@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from kernelreg.core.data.samples import Array, Samples
-from kernelreg.core.running.forking import cached_property
+from kernelreg.data.samples import Array, Samples
+from kernelreg.parallel.forking import cached_property
 
 
 class Peek(Protocol):

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from kernelreg.core.data.domains import Vectors
-from kernelreg.core.data.samples import Array, Samples, dense, frozen, is_sparse
-from kernelreg.core.running.forking import cached_property
+from kernelreg.data.domains import Vectors
+from kernelreg.data.samples import Array, Samples, dense, frozen, is_sparse
+from kernelreg.parallel.forking import cached_property
 from kernelreg.validation.probes.lattices import Shape, grid, layout, scan
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 

@@ -1,1 +1,0 @@
-"""The kernel contract and everything that is built from kernels alone."""

@@ -1,1 +1,0 @@
-"""Compiled evaluation of kernels. Importing anything here loads numba."""

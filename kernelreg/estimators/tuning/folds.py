@@ -1,0 +1,111 @@
+"""The fits of one fold of a search, and what they share."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+
+from kernelreg.data.samples import Array, count
+from kernelreg.errors import KernelregError, among
+from kernelreg.estimators.kernel_choice import (
+    DEFAULTS,
+    is_precomputed,
+    with_estimator_params,
+)
+from kernelreg.evaluation.evaluator import Evaluator, Stored
+from kernelreg.kernels.precomputed import Precomputed, row_numbers
+from kernelreg.kernels.profile import ProfileKernel
+from kernelreg.parallel.threads import checkpoint, cores
+from kernelreg.validation.gate import Admitted
+
+# Settings that differ only in these share the checks, the gate and the kernel's values.
+ALONG_A_PATH = ("C", "nu", "epsilon")
+
+
+def svm_of(model: Any) -> Any:
+    return model.steps[-1][1] if isinstance(model, Pipeline) else model
+
+
+def steps_of(model: Any) -> Any:
+    """The pipeline's earlier steps, if there are any."""
+    return model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
+
+
+def prefix_of(model: Any) -> str:
+    return f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
+
+
+class Cell(NamedTuple):
+    score: float
+    seconds: float
+    error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class Path:
+    model: Any
+    settings: dict[int, dict[str, Any]]  # by their number in the search
+
+    def walk(self, X: Any, y: Any, split: tuple[Array, Array], scorer: Any) -> dict[int, Cell]:
+        """Score each setting on one fold, in order of C, each from the solution before it."""
+        model, cells, started = clone(self.model), {}, time.perf_counter()
+        svm, steps = svm_of(model), steps_of(model)
+        (X_train, y_train), (X_test, y_test) = [(_safe_indexing(X, r), _safe_indexing(y, r)) for r in split]
+        if get_tags(model).input_tags.pairwise:
+            X_train, X_test = (
+                _safe_indexing(np.asarray(part), split[0], axis=1) for part in (X_train, X_test)
+            )
+        svm.cache_size /= cores()  # that many folds run at once
+        try:
+            with among(split[0]):
+                X_train = steps.fit_transform(X_train, y_train) if steps else X_train
+                training = svm._admit(X_train, y_train, None, reused=len(self.settings) > 1)
+        except KernelregError as error:
+            return dict.fromkeys(self.settings, Cell(np.nan, 0.0, error.with_traceback(None)))
+        for index, params in sorted(self.settings.items(), key=lambda item: item[1].get("C", 0)):
+            checkpoint()
+            vars(svm).update(params)
+            try:
+                with among(split[0]):
+                    svm._solve(training)
+                seconds = time.perf_counter() - started
+                with among(split[1]):
+                    cells[index] = Cell(float(scorer(model, X_test, y_test)), seconds)
+            except KernelregError as error:
+                cells[index] = Cell(np.nan, time.perf_counter() - started, error.with_traceback(None))
+            started = time.perf_counter()
+        return cells
+
+
+def shared_gram(model: Any, X: Any) -> tuple[Any, Array] | None:
+    """The model on a Gram matrix that all folds share, and the row numbers that then stand for X.
+
+    Only for a kernel that learns nothing from the rows, and is slower to compute than to look up.
+    """
+    svm = clone(svm_of(model))
+    if steps_of(model) or is_precomputed(svm.kernel):
+        return None
+    with suppress(KernelregError):  # each fold meets it again, and reports it
+        kernel, X = svm._training_samples(X)
+        kernel, n = with_estimator_params(kernel, vars(svm), X), count(X)
+        gram_bytes = 8 * n**2
+        if (
+            isinstance(kernel, ProfileKernel)
+            or 2 * gram_bytes > svm.cache_size * 2**20
+            or kernel.fit(X) != kernel
+        ):
+            return None
+        admitted = Admitted(kernel, X)
+        kernel = kernel.for_pairs(n**2 // 2, admitted.rows)
+        if not isinstance(kernel, ProfileKernel):
+            gram = Stored.of(Evaluator(kernel, admitted.rows)).gram
+            cache_size = svm.cache_size - gram_bytes / 2**20
+            return svm.set_params(
+                kernel=Precomputed.of(gram), cache_size=cache_size, **DEFAULTS
+            ), row_numbers(n)
+    return None

@@ -1,0 +1,1 @@
+"""How a formula's or a block function's values are computed. Nothing here knows a Kernel."""

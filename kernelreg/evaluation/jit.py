@@ -1,0 +1,129 @@
+"""How the package compiles its inner loops."""
+
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
+
+import numba
+from numba.core import event
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from kernelreg.errors import KernelregError
+from kernelreg.parallel.forking import whole_across_forks
+from kernelreg.parallel.progress import report
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+
+
+def jit(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, without the GIL, and keep the result on disk if anywhere is writable."""
+    # numba's cache notices a change only in the function's own file, and not in what it calls.
+    own = Path(func.__code__.co_filename).parent if func.__module__.startswith("kernelreg.") else None
+    func.__qualname__ += "".join(
+        f"_{_checksum(folder):x}" for folder in (Path(__file__).parent, own) if folder
+    )
+    if numba.config.DISABLE_JIT:
+        return _switched_off if own and "builtin" not in func.__module__ else func
+    compiled: Any = numba.njit(func, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled.compile = _interruptible()(compiled.compile)
+    with suppress(RuntimeError):  # nowhere to keep it
+        compiled._cache = _Cache(func)
+    return compiled  # type: ignore[no-any-return]
+
+
+def _switched_off(*arguments: object) -> None:
+    raise KernelregError("The solver runs only compiled, and NUMBA_DISABLE_JIT forbids that. Unset it.")
+
+
+class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """With a checksum: damaged machine code could crash, or worse, run."""
+
+    def _dump(self, value: object) -> bytes:
+        content: bytes = super()._dump(value)
+        return content + crc32(content).to_bytes(4)
+
+    def _load_data(self, name: str) -> object:
+        content = Path(self._data_path(name)).read_bytes()
+        return pickle.loads(content) if crc32(content[:-4]).to_bytes(4) == content[-4:] else None
+
+    def _load_index(self) -> object:
+        try:
+            return super()._load_index()
+        except Exception:  # unpickling fails in many ways
+            return {}
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """A damaged entry is compiled again, and one that cannot be written is done without."""
+
+    def __init__(self, func: Callable[..., Any]) -> None:
+        super().__init__(func)
+        self._cache_file.__class__ = _SealedFiles
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+class _Interrupts(event.Listener):  # type: ignore[misc]
+    """Ctrl-C is kept until numba's next pass starts. Raised in one of LLVM's callbacks, it would be lost."""
+
+    pending = False
+
+    def keep(self, *_: object) -> None:
+        self.pending = True
+
+    def on_start(self, _: object) -> None:
+        if self.pending and threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not usual or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts = _Interrupts()
+    signal.signal(signal.SIGINT, interrupts.keep)
+    try:
+        with event.install_listener("numba:run_pass", interrupts):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupts.on_start(None)
+
+
+def inline(func: Function) -> Function:
+    """A step that compiled code may call, and that stays a plain function for Python."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(func)  # type: ignore[no-any-return]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says why the first run after installing is slow."""
+
+    def on_start(self, _: object) -> None:
+        report("compiling", 0, 1)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+whole_across_forks(global_compiler_lock)

@@ -1,0 +1,240 @@
+"""Short vectors of floats for compiled code, which LLVM keeps in SIMD registers on any processor.
+
+numba vectorises only simple loops, and never `exp`. With lanes, a whole kernel value is computed without
+touching memory. Arithmetic operators work on lanes, and a scalar operand is broadcast.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from kernelreg.evaluation.jit import inline
+
+# Four AVX-512 registers of float32: enough independent work to hide the latency of each operation.
+LANES = 64
+# `tagged` hides a position below this in a float's lowest bits.
+TAGS = 4096
+_I32 = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.floats = ir.VectorType(ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType(), LANES)
+        self.integers = ir.VectorType(ir.IntType(dtype.bitwidth), LANES)
+        super().__init__(f"Lanes({dtype})")
+
+    def __reduce__(self) -> Any:
+        return Lanes, (self.dtype,)
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.floats)
+
+
+def _pick(builder: Any, vector: Any, positions: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(positions))(list(positions)))
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, _I32(0))
+    return _pick(builder, single, [0] * LANES)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    if not isinstance(kind, Lanes):
+        return _broadcast(builder, context.cast(builder, value, kind, lanes.dtype))
+    return value if kind == lanes else builder.fpext(value, lanes.floats)
+
+
+def _elementwise(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """The signature and code of an operation on lanes and scalars, done in the widest lanes among them."""
+    lanes = max((kind for kind in kinds if isinstance(kind, Lanes)), key=lambda kind: kind.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, lanes, *(_as_lanes(context, builder, *pair, lanes) for pair in pairs))
+
+    return lanes(*kinds), generate
+
+
+def _unary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, x: _elementwise(emit, x))
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, x, y: _elementwise(emit, x, y))
+
+
+def _overload_arithmetic(name: str, *operators: Any) -> None:
+    step = _binary(lambda builder, _, x, y: getattr(builder, name)(x, y, flags=["contract"]))
+
+    def on_lanes(x, y):  # type: ignore[no-untyped-def]
+        return (lambda x, y: step(x, y)) if isinstance(x, Lanes) or isinstance(y, Lanes) else None
+
+    for each in operators:
+        overload(each, inline="always")(on_lanes)
+
+
+_overload_arithmetic("fadd", operator.add, operator.iadd)
+_overload_arithmetic("fsub", operator.sub, operator.isub)
+_overload_arithmetic("fmul", operator.mul, operator.imul)
+_overload_arithmetic("fdiv", operator.truediv)
+
+
+def _call(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, lanes: Lanes, x: Any) -> Any:
+        full_name = f"llvm.{name}.v{LANES}f{lanes.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(x.type, [x.type]), full_name
+        )
+        return builder.call(function, [x])
+
+    return emit
+
+
+def _larger(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
+def _smaller(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
+
+# Where either operand is NaN, `maximum` and `minimum` give the second.
+maximum = _binary(lambda builder, _, x, y: _larger(builder, x, y))
+minimum = _binary(lambda builder, _, x, y: _smaller(builder, x, y))
+absolute = _unary(_call("fabs"))
+sqrt = _unary(_call("sqrt"))
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    total = x.type(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        product = builder.fmul(total, x, flags=["contract"])
+        total = builder.fadd(product, x.type(coefficient), flags=["contract"])
+    return total
+
+
+def _series(function: Callable[..., Any], low: float, high: float, degree: int) -> list[float]:
+    fit = np.polynomial.Chebyshev.interpolate(function, degree, [low, high])
+    return [float(c) for c in fit.convert(kind=np.polynomial.Polynomial).coef]
+
+
+def _exp2(builder: Any, lanes: Lanes, x: Any) -> Any:
+    """2^x as 2^round(x) times a polynomial. It stops short of zero, since subnormal numbers are slow."""
+    info, number = np.finfo(str(lanes.dtype)), lanes.floats
+    x = _smaller(builder, number(float(info.maxexp)), _larger(builder, number(0.75 * info.minexp), x))
+    # Adding this leaves round(x), with the exponent's bias, in the lowest bits.
+    shifter = number(1.5 * 2.0**info.nmant + info.maxexp - 1)
+    shifted = builder.fadd(x, shifter)
+    fraction = builder.fsub(x, builder.fsub(shifted, shifter))
+    power = builder.shl(builder.bitcast(shifted, lanes.integers), lanes.integers(info.nmant))
+    terms = np.cumprod([1.0, *(np.log(2) / np.arange(1, 14))]).tolist()
+    if info.bits == 32:
+        terms = [1.0, *_series(lambda t: np.polyval(terms[:0:-1], t), -0.5, 0.5, 4)]
+    return builder.fmul(_polynomial(builder, fraction, terms), builder.bitcast(power, number))
+
+
+def _log2(builder: Any, lanes: Lanes, x: Any) -> Any:
+    """log₂ x for x > 0: the exponent, plus the series of atanh for a mantissa in [√½, √2)."""
+    info, integer, number = np.finfo(str(lanes.dtype)), lanes.integers, lanes.floats
+    bits, shift = builder.bitcast(x, integer), integer(info.nmant)
+    exponent = builder.ashr(builder.sub(bits, builder.bitcast(number(0.5**0.5), integer)), shift)
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), number)
+    s = builder.fdiv(builder.fsub(mantissa, number(1.0)), builder.fadd(mantissa, number(1.0)))
+    terms = [float(2 / np.log(2) / (2 * k + 1)) for k in range(4 if info.bits == 32 else 10)]
+    series = builder.fmul(s, _polynomial(builder, builder.fmul(s, s), terms))
+    return builder.select(
+        builder.fcmp_ordered(">", x, number(0.0)),
+        builder.fadd(builder.sitofp(exponent, number), series),
+        number(-np.inf),
+    )
+
+
+exp2 = _unary(_exp2)
+log2 = _unary(_log2)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    first = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(first, [offset]), Lanes(kind.dtype).floats.as_pointer())
+
+
+@intrinsic
+def load(_, array, offset):  # type: ignore[no-untyped-def]
+    """The LANES numbers from this offset into a contiguous array. Bounds are not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(_, array, offset, value):  # type: ignore[no-untyped-def]
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = _as_lanes(context, builder, values[2], value, Lanes(array.dtype))
+        builder.store(lanes, _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def filled(_, array, value):  # type: ignore[no-untyped-def]
+    """Lanes of the array's type that all hold one value."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_lanes(context, builder, values[1], value, signature.return_type)
+
+    return Lanes(array.dtype)(array, value), generate
+
+
+@intrinsic
+def tagged(_, lanes, first):  # type: ignore[no-untyped-def]
+    """Each value with its position in its lowest bits, so that one maximum finds both. ±inf becomes NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        integer = lanes.integers
+        start = context.cast(builder, values[1], first, types.Integer.from_bitwidth(lanes.dtype.bitwidth))
+        positions = builder.or_(_broadcast(builder, start), integer(list(range(LANES))))
+        high = builder.and_(builder.bitcast(values[0], integer), integer(-TAGS))
+        return builder.bitcast(builder.or_(high, positions), lanes.floats)
+
+    return lanes(lanes, first), generate
+
+
+@intrinsic
+def largest(_, lanes):  # type: ignore[no-untyped-def]
+    """The largest value, and its tag."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0]
+        while half := vector.type.count // 2:
+            vector = _larger(builder, *(_pick(builder, vector, range(s, s + half)) for s in (0, half)))
+        value = builder.extract_element(vector, _I32(0))
+        bits = builder.bitcast(value, lanes.integers.element)
+        tag = builder.zext(builder.and_(bits, bits.type(TAGS - 1)), context.get_value_type(types.intp))
+        return context.make_tuple(builder, signature.return_type, [value, tag])
+
+    return types.Tuple([lanes.dtype, types.intp])(lanes), generate
+
+
+@inline
+def padded(size: int) -> int:
+    return (size + LANES - 1) // LANES * LANES
+
+
+def aligned(size: int, dtype: Any) -> Any:
+    """An empty array that starts on a cache line: a load across two lines takes twice as long."""
+    room = np.empty(size + LANES, dtype)
+    start = -room.__array_interface__["data"][0] % 64 // room.itemsize
+    return room[start : start + size]

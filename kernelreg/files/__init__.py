@@ -1,1 +1,0 @@
-"""Data files, model files and predictions on disk."""

@@ -1,0 +1,1 @@
+"""What a kernel is: the contract, its parameters, and kernels made of functions or of other kernels."""

@@ -1,0 +1,110 @@
+"""A kernel on some of the columns."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from kernelreg.data.domains import Domain, Undeclared, Vectors
+from kernelreg.data.samples import Array, Prepared, Samples, is_sparse
+from kernelreg.errors import InputError, suggestion
+from kernelreg.kernels.combining.combined import Wrapper
+from kernelreg.kernels.combining.fusion import fused
+from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import cached_property
+
+# A domain holds a kind for every column up to the last one chosen.
+MAX_COLUMNS = 2**20
+Columns = Iterable[int | str] | slice | int | str
+
+
+class On(Wrapper):
+    """k on the chosen columns only."""
+
+    _columns: tuple[Any, ...]
+
+    def __init__(self, kernel: Kernel, columns: Columns) -> None:
+        vars(self)["_columns"] = _listed(columns)
+        super().__init__(kernel)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [column for column in self._columns if isinstance(column, str)]
+
+    @cached_property
+    def _positions(self) -> Array:
+        if self._names:
+            raise InputError(f"The kernel asks for the column {self._names[0]!r}, but the data has no names.")
+        return np.array(self._columns)
+
+    @cached_property
+    def domain(self) -> Domain:
+        inner, width = self.inner.domain, len(self._columns)
+        if isinstance(inner, Undeclared):
+            return inner
+        if not isinstance(inner, Vectors):
+            raise InputError(f"on(...) takes a kernel on vectors, but {self.inner!r} is on {inner} data.")
+        if width < inner.min_width or inner.dim not in (None, width):
+            raise InputError(f"{self.inner!r} takes {inner.min_width} columns, but is given {width}.")
+        return Vectors(
+            columns=() if self._names else tuple(zip(self._columns, inner.kinds(width), strict=True))
+        )
+
+    def for_parts(self, X: Samples) -> Samples:
+        if self._positions.max() >= X.shape[-1]:
+            raise InputError(f"The kernel asks for column {self._positions.max()} of {X.shape[-1]}.")
+        return X[:, self._positions].sorted_indices() if is_sparse(X) else X.take(self._positions, axis=1)
+
+    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
+        return fused(super().for_pairs(pairs, sample))
+
+    def with_column_names(self, names: Sequence[str]) -> Self:
+        places: dict[Any, list[int]] = {}
+        for position, name in enumerate(names):
+            places.setdefault(str(name), []).append(position)
+        for name in self._names:
+            if name not in places:
+                raise InputError(f"The data has no column {name!r}.{suggestion(name, map(str, names))}")
+        # A name that repeats, as that of a one-hot column does, means all its positions.
+        columns = [position for column in self._columns for position in places.get(column, [column])]
+        if max(columns) >= len(names):
+            raise InputError(f"The kernel asks for column {max(columns)} of {len(names)}.")
+        return type(self)(self.inner.with_column_names([names[column] for column in columns]), columns)
+
+    def __repr__(self) -> str:
+        first, width = self._columns[0], len(self._columns)
+        if width > 4 and not self._names and self._columns == tuple(range(first, first + width)):
+            return f"on({self.inner!r}, range({first}, {first + width}))"
+        return f"on({self.inner!r}, {list(self._columns)})"
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self._columns
+
+
+def _listed(columns: Any) -> tuple[int | str, ...]:
+    if isinstance(columns, slice) and isinstance(columns.stop, Integral):
+        columns = range(columns.start or 0, columns.stop, columns.step or 1)
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        columns = [columns]
+    listed: list[int | str] = []
+    for column in columns:
+        if isinstance(column, str):
+            listed.append(str(column))
+        elif isinstance(column, Integral) and not isinstance(column, bool) and 0 <= int(column) < MAX_COLUMNS:
+            listed.append(int(column))
+        else:
+            raise InputError(
+                f"A column is a name or a position from 0 to {MAX_COLUMNS - 1:,}, not {column!r}."
+            )
+        if len(listed) > MAX_COLUMNS:
+            break
+    if not 0 < len(listed) <= MAX_COLUMNS:
+        raise InputError(f"on(...) takes from 1 to {MAX_COLUMNS:,} columns.")
+    return tuple(listed)
+
+
+def on(kernel: Kernel, columns: Columns) -> Kernel:
+    """The kernel on these columns only, given by position or by name."""
+    return On(kernel, columns)

@@ -1,0 +1,1 @@
+"""Model files, and models for other programs."""

@@ -1,0 +1,1 @@
+"""The working-set route: SMO and Newton steps on the dual."""

@@ -1,0 +1,257 @@
+"""Second-order SMO on a working set, compiled once for float32 and float64."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelreg.data.samples import Array
+from kernelreg.evaluation.jit import inline, jit
+from kernelreg.evaluation.lanes import (
+    LANES,
+    aligned,
+    filled,
+    largest,
+    load,
+    maximum,
+    padded,
+    store,
+    tagged,
+)
+from kernelreg.evaluation.program import Program, run, set_registers
+from kernelreg.evaluation.tiles import Table, measure_row, transpose
+from kernelreg.solver.variables import Variables, offsets
+
+# A curvature this far below zero, against the diagonal, is more than float32's rounding.
+NEGATIVE = 1e-4
+# More steps than this for each variable is zigzagging, for which the caller has a better method.
+STEPS_PER_VARIABLE = 20
+
+
+class Recipe(NamedTuple):
+    program: Program
+    table: Table
+
+
+class Source(NamedTuple):
+    """A matrix or a recipe, from which SMO gets a kernel row when it first needs it. Most it never does."""
+
+    matrix: Array | None
+    recipe: Recipe | None
+    rows: Array  # each variable's row there
+
+    @property
+    def dtype(self) -> Any:
+        return self.recipe.table.values.dtype if self.recipe else np.asarray(self.matrix).dtype
+
+
+class Outcome(NamedTuple):
+    steps: int
+    suspects: Array  # a pair with negative curvature, or nothing
+
+
+def smo(
+    variables: Variables, chosen: Array, source: Source, tol: float, reduction: float, max_steps: int
+) -> Outcome:
+    """Improve β on the chosen variables until their gap is below tol, or has shrunk by `reduction`."""
+    steps = np.empty(1, np.int64)
+    i, j = _run(variables, chosen, np.array([len(chosen)]), source, tol, reduction, max_steps, steps, False)
+    return Outcome(int(steps[0]), chosen[[i, j]] if i >= 0 else chosen[:0])
+
+
+def smo_whole(
+    variables: Variables, ends: Array, source: Source, tol: float, max_steps: int
+) -> tuple[Array, Array]:
+    """The same on whole problems that lie end to end, with their gradients kept up to date.
+
+    Returns the steps that each took, and a pair with negative curvature if there was one.
+    """
+    steps, everyone = np.empty(len(ends), np.int64), np.arange(ends[-1])
+    reduction = 100 * float(np.finfo(source.dtype).eps)  # all that SMO's own copy of the gradient resolves
+    i, j = _run(variables, everyone, ends, source, tol, reduction, max_steps, steps, True)
+    return steps, everyone[[i, j]] if i >= 0 else everyone[:0]
+
+
+def _run(variables: Variables, chosen: Array, ends: Array, source: Source, *settings: Any) -> tuple[int, int]:
+    size, recipe = int(np.diff(ends, prepend=0).max() if len(ends) > 1 else ends[0]), source.recipe
+    work = aligned(_panel_size(recipe, size) + padded(size) * (2 + 2 * variables.groups + size), source.dtype)
+    places = np.empty(size + (recipe.table.width if recipe else 0), np.int64)
+    eps = float(np.finfo(work.dtype).eps)
+    return _each(variables, chosen, ends, *source, work, places, np.empty(size), eps, *settings)  # type: ignore[no-any-return]
+
+
+@jit
+def _each(
+    variables: Variables,
+    chosen: Array,
+    ends: Array,
+    matrix: Array | None,
+    recipe: Recipe | None,
+    rows: Array,
+    work: Array,
+    places: Array,
+    before: Array,
+    eps: float,
+    tol: float,
+    reduction: float,
+    max_steps: int,
+    steps: Array,
+    whole: bool,
+) -> tuple[int, int]:
+    start, suspects = 0, (-1, -1)
+    for p in range(len(ends)):
+        part, size = chosen[start : ends[p]], ends[p] - start
+        for t in range(size):
+            before[t] = variables.beta[part[t]]
+        limit = min(max_steps, STEPS_PER_VARIABLE * size + 1000)
+        steps[p], i, j = _smo(
+            variables, part, matrix, recipe, rows[start : ends[p]], work, places, eps, tol, reduction, limit
+        )
+        if i >= 0:
+            suspects = start + i, start + j
+        gradient = variables.gradient[start : ends[p]]
+        for moved in range(size * whole):
+            delta = variables.beta[part[moved]] - before[moved]
+            if delta:
+                row = work[places[moved] :]
+                for t in range(size):
+                    gradient[t] -= delta * row[t]
+        start = ends[p]
+    return suspects
+
+
+@inline
+def _panel_size(recipe: Recipe | None, size: int) -> int:
+    """A recipe needs its registers at the start of `work`, and then all of the working set's tiles."""
+    if recipe is None:
+        return 0
+    return LANES * len(recipe.program.registers) + padded(size) * (recipe.table.width + 1)
+
+
+@inline
+def _lay_panel(recipe: Recipe, rows: Array, work: Array, lines: Array) -> None:
+    for at in range(0, _panel_size(recipe, len(rows)), LANES):
+        store(work, at, 0)
+    set_registers(recipe.program, work)
+    for column in range(len(lines)):
+        lines[column] = (column + 1) * LANES
+    for first in range(0, len(rows), LANES):
+        transpose(recipe.table, rows, first, work, _panel_size(recipe, first), lines)
+
+
+@inline
+def _write_row(
+    matrix: Array | None, recipe: Recipe | None, rows: Array, i: int, work: Array, at: int, lines: Array
+) -> None:
+    if matrix is not None:
+        store(work, at + padded(len(rows)) - LANES, 0)
+        row, stored = work[at:], matrix[rows[i]]
+        for t in range(len(rows)):
+            row[t] = stored[np.uint64(rows[t])]
+    if recipe is not None:
+        for first in range(0, len(rows), LANES):
+            measures = measure_row(recipe.table, rows[i], work, _panel_size(recipe, first), lines)
+            store(work, at + first, run(recipe.program.steps, work, measures))
+
+
+@inline
+def _smo(
+    variables: Variables,
+    chosen: Array,
+    matrix: Array | None,
+    recipe: Recipe | None,
+    rows: Array,
+    work: Array,
+    places: Array,
+    eps: float,
+    tol: float,
+    reduction: float,
+    max_steps: int,
+) -> tuple[int, int, int]:
+    beta, gradient, lower, upper, diagonal, group, epsilon, groups = variables
+    size, width, panel = len(chosen), padded(len(chosen)), _panel_size(recipe, len(chosen))
+    # `work` is laid out in lines of `width`: the gradient, the diagonal, each group's offsets, kernel rows.
+    GRADIENT, DIAGONAL, OFFSETS = panel, panel + width, panel + 2 * width
+    unused = OFFSETS + 2 * groups * width
+    row_at, lines = places[:size], places[size:]
+    if recipe is not None:
+        lines = lines[: recipe.table.width]
+        _lay_panel(recipe, rows, work, lines)
+    for t in range(0, width, LANES):
+        store(work, GRADIENT + t, 0)
+        store(work, DIAGONAL + t, 0)
+    gap, widest = 0.0, 0.0
+    for g in range(groups):
+        UP, DOWN = OFFSETS + 2 * g * width, OFFSETS + (2 * g + 1) * width
+        top, bottom = -np.inf, np.inf
+        for t in range(width):
+            work[UP + t], work[DOWN + t] = -np.inf, np.inf
+            if t < size and group[chosen[t]] == g:
+                v = chosen[t]
+                up, down = offsets(beta[v], lower[v], upper[v], epsilon)
+                work[UP + t], work[DOWN + t], work[DIAGONAL + t], row_at[t] = up, down, diagonal[v], -1
+                top, bottom = max(top, gradient[v] + up), min(bottom, gradient[v] + down)
+                widest = max(widest, diagonal[v])
+        gap = max(gap, top - bottom)
+        # Only differences within a group matter, and small numbers keep their digits.
+        centre = top if top > -np.inf else bottom
+        for t in range(size):
+            if group[chosen[t]] == g:
+                work[GRADIENT + t] = gradient[chosen[t]] - centre
+    stop = max(tol, reduction * gap)
+
+    steps, settled, g, suspect_i, suspect_j = 0, 0, 0, -1, -1
+    step, row_i, row_j, level, other_level = 0.0, DIAGONAL, DIAGONAL, 0.0, 0.0
+    while steps < max_steps and settled < groups:
+        if groups == 2:
+            g, level, other_level = 1 - g, other_level, level
+        UP, DOWN = OFFSETS + 2 * g * width, OFFSETS + (2 * g + 1) * width
+        settled += 1
+
+        # Apply the last step, and find i: the steepest way up. Tags blur less near the last level.
+        best = filled(work, -np.inf)
+        for t in range(0, width, LANES):
+            slopes = load(work, GRADIENT + t) - (load(work, row_i + t) - load(work, row_j + t)) * step
+            store(work, GRADIENT + t, slopes)
+            best = maximum(tagged(slopes + load(work, UP + t) - level, t), best)
+        step = 0.0
+        found, i = largest(best)
+        if not found > -np.inf:
+            continue
+        level = work[GRADIENT + i] + work[UP + i]
+        if row_at[i] < 0:
+            row_at[i], unused = unused, unused + width
+            _write_row(matrix, recipe, rows, i, work, row_at[i], lines)
+        row_i = row_at[i]
+
+        # Find j: the way down that gains most together with i.
+        flat = eps * (work[DIAGONAL + i] + eps * widest) if widest > 0 else eps
+        best, steepest = filled(work, -np.inf), filled(work, 0)
+        for t in range(0, width, LANES):
+            slopes = maximum(level - load(work, GRADIENT + t) - load(work, DOWN + t), 0)
+            curvatures = load(work, DIAGONAL + t) + work[DIAGONAL + i] - load(work, row_i + t) * 2
+            best = maximum(tagged(slopes * slopes / maximum(curvatures, flat), t), best)
+            steepest = maximum(slopes, steepest)
+        j = largest(best)[1]
+        slope = np.float64(level - work[GRADIENT + j] - work[DOWN + j])
+        if largest(steepest)[0] < stop or not slope > 0 or j >= size:
+            continue
+        if row_at[j] < 0:
+            row_at[j], unused = unused, unused + width
+            _write_row(matrix, recipe, rows, j, work, row_at[j], lines)
+        row_j = row_at[j]
+
+        u, v = chosen[i], chosen[j]
+        curvature = np.float64(work[row_i + i]) + work[row_j + j] - 2.0 * work[row_i + j]
+        if curvature < -NEGATIVE * (diagonal[u] + diagonal[v]):
+            suspect_i, suspect_j = i, j
+        # With ε > 0 the slope changes at zero, so a step ends there.
+        end_u = 0.0 if epsilon > 0 and beta[u] < 0 else upper[u]
+        end_v = 0.0 if epsilon > 0 and beta[v] > 0 else lower[v]
+        step = min(slope / max(curvature, flat), end_u - beta[u], beta[v] - end_v)
+        crumb = 1e-14 * max(step, abs(beta[u]), abs(beta[v]))  # what rounding leaves before a bound
+        beta[u] = end_u if end_u - beta[u] - step <= crumb else beta[u] + step
+        beta[v] = end_v if beta[v] - end_v - step <= crumb else beta[v] - step
+        work[UP + i], work[DOWN + i] = offsets(beta[u], lower[u], upper[u], epsilon)
+        work[UP + j], work[DOWN + j] = offsets(beta[v], lower[v], upper[v], epsilon)
+        steps, settled = steps + 1, 0
+    return steps, suspect_i, suspect_j

@@ -1,0 +1,1 @@
+"""The feature route: an interior-point method on the primal."""

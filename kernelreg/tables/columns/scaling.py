@@ -1,0 +1,123 @@
+"""Filling gaps and scaling columns, so that the data stays inside the kernel's domain."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from kernelreg.data.domains import Vectors
+from kernelreg.data.samples import Array, Samples, is_sparse
+from kernelreg.errors import InputError
+
+WAYS = {
+    "standard": "standardised",
+    "minmax": "scaled to [-1, 1]",
+    "unit": "scaled and clipped to [0, 1]",
+    # For sparse data. Its deviation or its maximum would make a rare word outweigh a common one.
+    "typical": "divided by the mean size of its nonzero values",
+    "none": "not scaled",
+    "category": "zero, as for any unseen category, unless it occurred in training",
+}
+
+
+def scaling_ways(domain: Vectors, width: int, scale: str | None, sparse: bool) -> list[str]:
+    """How to scale each column. The last way also holds for all further columns."""
+    kinds = [*domain.kinds(domain.min_width), domain.name][:width]
+    if scale == "standard" and "real" not in kinds:
+        raise InputError(f"--scale standard would take the data out of the kernel's domain, {kinds[0]}.")
+    unit = "none" if scale == "none" else "unit"
+    real = scale or ("typical" if sparse else "standard")
+    return [{"real": real, "nonnegative": unit, "unit_interval": unit}.get(kind, "none") for kind in kinds]
+
+
+class _Statistics(NamedTuple):
+    low: Array
+    high: Array
+    mean: Array
+    deviation: Array
+    typical: Array
+
+
+@dataclass(eq=False, repr=False)
+class Scaler(BaseEstimator):  # type: ignore[misc]
+    """Fills NaN with the median, then maps x to (x − shift) / divisor. Sparse data is not shifted."""
+
+    ways: list[str]
+
+    def _scaled(self, columns: Array, way: str) -> Array:
+        """Which of these columns are scaled in this way."""
+        return np.asarray((np.array(self.ways) == way)[np.minimum(columns, len(self.ways) - 1)])
+
+    def fit(self, X: Samples, y: Any = None) -> Self:
+        if is_sparse(X):  # only the columns in use are looked at, so width costs nothing
+            self.columns_, at = np.unique(X.indices, return_inverse=True)
+            self.fill_ = np.zeros(len(self.columns_))
+            found = _sparse_statistics(
+                type(X)((X.data, at, X.indptr), shape=(X.shape[0], len(self.columns_)))
+            )
+        else:
+            self.columns_, self.fill_ = np.arange(X.shape[1]), _medians(X)
+            found = _statistics(np.where(np.isnan(X), self.fill_, X))
+        low, high, unit = found.low, found.high, self._scaled(self.columns_, "unit")
+        if is_sparse(X) and (low[unit] < 0).any():
+            raise InputError("The kernel takes no negative values, and sparse data cannot be shifted.")
+        # A column with no spread, or one that cannot be shifted, gets into [0, 1] by division alone.
+        floor = np.where(is_sparse(X) | (low == high), np.minimum(low, 0), low)
+        maps = {
+            "standard": (found.mean, found.deviation * (low < high)),
+            "minmax": (high / 2 + low / 2, high / 2 - low / 2),
+            "unit": (floor, high - floor),
+            "typical": (0 * low, found.typical),
+            "category": (0 * low, np.where(high > 0, 1, np.inf)),
+        }
+        shift, divisor = np.select([self._scaled(self.columns_, way) for way in maps], list(maps.values()))
+        self.shift_, self.divisor_ = shift * (not is_sparse(X)), np.where(divisor > 0, divisor, 1)
+        return self
+
+    def transform(self, X: Samples) -> Samples:
+        if is_sparse(X):
+            X = X.copy()
+            values, columns = X.data, X.indices
+            at = np.searchsorted(self.columns_, columns)
+            at[np.append(self.columns_, -1)[at] != columns] = -1  # not in use during training
+            values[np.isnan(values)] = 0
+            values /= np.append(self.divisor_, 1)[at]
+        else:
+            X = values = np.where(np.isnan(X), self.fill_, X)
+            columns = self.columns_
+            values -= self.shift_
+            values /= self.divisor_
+        if "unit" in self.ways:
+            np.clip(values, 0, 1, out=values, where=self._scaled(columns, "unit") & np.isfinite(values))
+        return X
+
+
+def _medians(X: Array) -> Array:
+    """The lower median, which is a value of the column and so lies in its domain. 0 if it has none."""
+    present = (~np.isnan(X)).sum(axis=0)
+    medians = np.sort(X, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(X.shape[1])]
+    return np.where(present > 0, medians, 0.0)
+
+
+def _sizes(low: Array, high: Array) -> Array:
+    """A power of two near each column's largest size. Dividing by it is exact, and no square overflows."""
+    return np.asarray(np.ldexp(0.5, np.frexp(np.maximum(high, -low))[1]))
+
+
+def _statistics(X: Array) -> _Statistics:
+    low, high = X.min(axis=0), X.max(axis=0)
+    size = _sizes(low, high)
+    X = X / size
+    typical = np.abs(X).sum(axis=0) / np.maximum(np.count_nonzero(X, axis=0), 1)
+    return _Statistics(low, high, X.mean(axis=0) * size, X.std(axis=0) * size, typical * size)
+
+
+def _sparse_statistics(X: Samples) -> _Statistics:
+    low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+    size, rows, at = _sizes(low, high), X.shape[0], X.indices
+    values = X.data / size[at]
+    mean = np.bincount(at, values) / rows
+    squares = np.bincount(at, (values - mean[at]) ** 2) + (rows - np.bincount(at)) * mean**2
+    typical = np.bincount(at, np.abs(values)) / np.maximum(np.bincount(at, values != 0), 1)
+    return _Statistics(low, high, mean * size, np.sqrt(squares / rows) * size, typical * size)

@@ -1,0 +1,115 @@
+"""The target column: which it is, which task it sets, and its values."""
+
+import warnings
+
+import numpy as np
+
+from kernelreg.data.samples import Array, objects
+from kernelreg.errors import InputError
+from kernelreg.tables.columns.levels import count_levels, positions
+from kernelreg.tables.columns.roles import FEW, Roles, holds_words
+from kernelreg.tables.reading.cells import NO_NUMBER, is_missing, number
+from kernelreg.tables.reading.table import Table
+
+CLASSIFICATION, REGRESSION, ONE_CLASS = "classification", "regression", "one-class"
+# Evenly filled whole numbers, such as letters coded 1 to 26, are classes up to this many.
+MOST_CODES = 100
+# One model is fitted for each pair of classes: 500 classes make 124,750.
+MOST_CLASSES = 500
+
+
+def choose_target(table: Table, roles: Roles, task: str | None) -> str | None:
+    """The column asked for, else one that is named as a target, else the last that could be one."""
+    if roles.target:
+        return table.choose(roles.target)
+    taken = {table.choose(name) for name in (*roles.ignore, roles.text) if name}
+    named = None if table.named_target in taken else table.named_target
+    if named or task == ONE_CLASS:
+        return named
+    filled = (name for name in reversed(table.names) if "".join(table.column(name)).strip())
+    free = (name for name in filled if name not in taken)
+    last, other = next(free, table.names[-1]), next(free, None)
+    if other and not next(free, None) and holds_words(table, last):
+        return (
+            other if _repeats(table, other) and not _repeats(table, last) else last
+        )  # a label, then its text
+    return last
+
+
+def _repeats(table: Table, name: str) -> bool:
+    return 2 * len(set(table.column(name))) <= len(table)
+
+
+def choose_task(table: Table, target: str) -> str:
+    if holds_words(table, target):
+        return CLASSIFICATION
+    values = table.numbers(target, ", or give --task classification")
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    few = len(distinct) <= max(3, min(FEW, counts.sum() // 2))
+    even = 0 < len(distinct) <= MOST_CODES and counts.min() >= max(5, counts.max() / 2)
+    whole = not (distinct % 1).any()
+    return CLASSIFICATION if len(distinct) <= 2 or (whole and (few or even)) else REGRESSION
+
+
+def read_target(table: Table, target: str, task: str) -> tuple[list[str], Array | None, Array]:
+    """The spelled labels, the target of each row that has one, and which rows those are."""
+    if task == CLASSIFICATION:
+        labels, values = _classes(table, target)
+        codes = positions(table.column(target), labels)
+        if len(lone := np.flatnonzero(np.bincount(codes + 1)[1:] == 1)) and len(table) > 5 * len(labels):
+            place = table.place(int(np.argmax(codes == lone[0])), target)
+            warnings.warn(f"{place}: no other row is of the class {labels[lone[0]]!r}.", stacklevel=2)
+        return labels, values[codes[codes >= 0]], codes >= 0
+    if task == REGRESSION:
+        values = table.numbers(target)
+        known = ~np.isnan(values)
+        if not known.any():
+            raise InputError(f"{table.source}: the target {target!r} has no values.")
+        return [], values[known], known
+    return [], None, np.ones(len(table), bool)
+
+
+def _classes(table: Table, target: str) -> tuple[list[str], Array]:
+    """The labels as the file spells them, and their values in the model: whole numbers or else text."""
+    labels = list(count_levels(table, target, classes=True))
+    if sum(number(label) is not None and not _is_gap(label) for label in labels) > 1:
+        labels = [label for label in labels if not _is_gap(label) or label in table.reading.not_missing]
+    if len(labels) < 2:
+        found = f"only one class, {labels[0]!r}" if labels else "no values"
+        hint = gap_hint(table, target, positions(table.column(target), labels) < 0)
+        raise InputError(
+            f"{table.source}: the target {target!r} has {found}. Classification needs two.{hint}"
+        )
+    if len(labels) > MOST_CLASSES or FEW < len(labels) > len(table) / 2:
+        raise InputError(
+            f"{table.source}: the target {target!r} has {len(labels)} different values in {len(table)} rows, "
+            "too many to be classes. Name another with --target, or give --task regression."
+        )
+    numbers = np.array([number(label) if len(label) < 16 else None for label in labels], dtype=np.float64)
+    whole = np.isfinite(numbers).all() and not (numbers % 1).any() and np.abs(numbers).max() < 2**53
+    values = numbers.astype(np.int64) if whole and len(set(numbers)) == len(labels) else np.array(labels)
+    order = np.argsort(values)
+    return [labels[at] for at in order], values[order]
+
+
+def _is_gap(label: str) -> bool:
+    """Among classes that are numbers, "-" and "none" are not classes."""
+    return label.casefold() in NO_NUMBER
+
+
+def gap_hint(table: Table, target: str, rows: Array) -> str:
+    """A remark if these rows, which count as unlabelled, hold a word that could be a class."""
+    cells = table.column(target)
+    word = next(filter(None, (cells[row].strip() for row in np.flatnonzero(rows))), None)
+    return f" {word!r} counts as missing: if it is a class, pass it to --not-missing." if word else ""
+
+
+def true_labels(table: Table, target: str, labels: list[str]) -> Array:
+    """Each row's label as in `labels`. A missing one is "", and any other is left as it is."""
+    cells = table.column(target)
+    found = positions(cells, labels)
+    spelled = objects(labels)[found]
+    for row in np.flatnonzero(found < 0):
+        cell = cells[row].strip()
+        spelled[row] = "" if is_missing(cell) or _is_gap(cell) else cell
+    return spelled
