@@ -5,13 +5,14 @@ from threadpoolctl import threadpool_info
 
 from benchmarks.estimators import forms, held_out, rbf
 from benchmarks.families import families
+from benchmarks.formulas import formulas
 from benchmarks.interfaces import calls, commands, growth, tuning
 from benchmarks.large import large
 from benchmarks.measure import PEERS
 
 SUITES = {
     suite.__name__: suite
-    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families)
+    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families, formulas)
 }
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from keyword import iskeyword
 from pathlib import Path
 
 from kernelreg.errors import InputError
-from kernelreg.evaluation.surroundings import LIBRARIES
+from kernelreg.formula.recording import LIBRARIES
 from kernelreg.registry.plugins import reserved_names
 
 PYPROJECT = """\

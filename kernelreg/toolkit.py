@@ -15,7 +15,7 @@ from kernelreg.data.maps import map_entries, side_by_side, unit_rows
 from kernelreg.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
 from kernelreg.data.scales import inverse_mean_distance
 from kernelreg.kernels.counting import Counting, codes_of, count_table, scrambled
-from kernelreg.kernels.profile import whole_power
+from kernelreg.kernels.profile import FormulaKernel, whole_power
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.threads import spread
 
@@ -23,6 +23,7 @@ __all__ = [
     "Array",
     "Bundle",
     "Counting",
+    "FormulaKernel",
     "cached_property",
     "codes_of",
     "compacted",

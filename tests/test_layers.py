@@ -1,6 +1,7 @@
 """The package's imports run downward only, as docs/design.md says."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,18 +12,25 @@ import kernelreg
 ROOT = Path(kernelreg.__file__).parent
 # From the bottom up. Parts on one level do not import each other.
 LEVELS = [
-    ("core",),
+    ("errors",),
+    ("data", "parallel"),
+    ("formula",),
+    ("evaluation",),
+    ("kernels",),
     ("toolkit",),
-    ("validation", "builtin"),
+    ("builtin",),
+    ("validation",),
     ("solver", "registry"),
     ("api", "estimators"),
-    ("files", "testing", "scaffold"),
-    ("plots",),
-    ("workflow",),
+    ("tables", "testing", "scaffold"),
+    ("models", "plots"),
+    ("jobs",),
     ("cli",),
     ("__main__",),
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
+# `a + b` must be a method of Kernel, and gives a kind of Kernel.
+OPERATORS = ("kernels.kernel", "kernels.combining.algebra")
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_bytes()
@@ -57,6 +65,16 @@ def test_a_part_imports_only_from_below(part):
     assert {other for other in used - {part} if LEVEL[other] >= LEVEL[part]} == set()
 
 
-def test_every_part_has_a_level_and_no_modules_load_in_a_circle():
+def test_every_part_has_a_level():
     assert {name.partition(".")[0] for name in MODULES} == set(LEVEL)
-    TopologicalSorter({name: set(imported(tree.body)) for name, tree in MODULES.items()}).prepare()
+
+
+def test_no_files_import_in_a_circle_even_inside_a_function():
+    graph = {name: set(imported(ast.walk(tree))) for name, tree in MODULES.items()}
+    graph[OPERATORS[0]].remove(OPERATORS[1])
+    TopologicalSorter(graph).prepare()
+
+
+def test_a_name_means_one_class():
+    names = Counter(n.name for tree in MODULES.values() for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, times in names.items() if times > 1 and not name.startswith("_")] == []

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg import Embedding, Kernel, integer
-from kernelreg.toolkit import Bundle, dots, squared_distances, squared_norms, unit_rows
+from kernelreg import Embedding, integer
+from kernelreg.toolkit import FormulaKernel, unit_rows
 
 
 class Cosine(Embedding):
@@ -15,7 +15,7 @@ class Cosine(Embedding):
         return unit_rows(X)
 
 
-class Arccos(Kernel):
+class Arccos(FormulaKernel):
     """‖x‖ⁿ‖y‖ⁿ Jₙ(θ) / π for the angle θ: what an infinitely wide neural layer computes.
 
     n is `order`. Step units (0): J₀ = π − θ. ReLU units (1): J₁ = sin θ + (π − θ) cos θ.
@@ -25,16 +25,13 @@ class Arccos(Kernel):
 
     order: int = integer(1, low=0, high=2)
 
-    def prepare(self, X: Any) -> Bundle:
-        return Bundle(unit_rows(X), np.sqrt(squared_norms(X)) ** self.order)
-
-    def block(self, A: Bundle, B: Bundle) -> Any:
-        (a, a_sizes), (b, b_sizes) = A.parts, B.parts
+    def formula(self, x: Any, y: Any) -> Any:
+        sizes = [np.linalg.norm(v) for v in (x, y)]
+        a, b = (v / np.where(size > 0, size, 1) for v, size in zip((x, y), sizes, strict=True))
         if self.order == 0:
             # J₀ has a corner at θ = 0 and π, where the arccosine would lose half the digits.
-            apart, together = np.sqrt(squared_distances(a, b)), np.sqrt(squared_distances(a, -b))
-            return 1 - np.arctan2(apart, together) * (2 / np.pi)
-        cos = np.clip(dots(a, b), -1, 1)
+            return 1 - np.arctan2(np.linalg.norm(a - b), np.linalg.norm(a + b)) * (2 / np.pi)
+        cos = np.clip(a @ b, -1, 1)
         sin, rest = np.sqrt((1 - cos) * (1 + cos)), np.arccos(-cos)
         shape = sin + rest * cos if self.order == 1 else 3 * sin * cos + rest * (1 + 2 * cos**2)
-        return shape * np.outer(a_sizes / np.pi, b_sizes)
+        return shape / np.pi * (sizes[0] ** self.order * sizes[1] ** self.order)

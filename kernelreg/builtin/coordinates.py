@@ -5,8 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg import Kernel, Radial, integer, inverse_variance, positive
-from kernelreg.toolkit import Array, compacted, dense, is_sparse, map_entries, side_by_side, spans
+from kernelreg import Radial, integer, inverse_variance, positive
+from kernelreg.toolkit import (
+    Array,
+    FormulaKernel,
+    compacted,
+    dense,
+    is_sparse,
+    map_entries,
+    side_by_side,
+)
 
 
 def _twice_the_range(X: Any, weights: Array | None) -> float:
@@ -55,25 +63,11 @@ def _per_column(X: Any, weights: Array | None) -> float:
     return inverse_variance(X, weights) * int(X.shape[1])
 
 
-class Anova(Kernel):
+class Anova(FormulaKernel):
     """(Σⱼ exp(−γ(xⱼ − yⱼ)²))^degree: for a target that sums effects of up to `degree` columns each."""
 
     gamma: float = positive(1.0, from_data=_per_column)
     degree: int = integer(2, high=20)
 
-    def block(self, A: Any, B: Any) -> Any:
-        total = np.zeros((A.shape[0], B.shape[0]))
-        if is_sparse(A) and is_sparse(B):  # a column of zeros adds 1
-            used = np.union1d(A.indices, B.indices)
-            total += A.shape[1] - len(used)
-            A, B = A[:, used], B[:, used]
-        term = np.empty_like(total)
-        for columns in spans(A.shape[1], 256):
-            for a, b in zip(dense(A[:, columns]).T.copy(), dense(B[:, columns]).T.copy(), strict=True):
-                np.square(np.subtract.outer(a, b, out=term), out=term)
-                term *= -self.gamma
-                total += np.exp(np.maximum(term, -700, out=term), out=term)  # underflow is slow
-        return total**self.degree
-
-    def diagonal(self, A: Any) -> Array:
-        return np.full(A.shape[0], float(A.shape[1]) ** self.degree)
+    def formula(self, x: Any, y: Any) -> Any:
+        return np.sum(np.exp(-self.gamma * (x - y) ** 2)) ** self.degree

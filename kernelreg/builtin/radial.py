@@ -36,7 +36,7 @@ class Laplacian(Manhattan):
 class Matern(Radial):
     """2^(1−ν) s^ν K_ν(s) / Γ(ν), s = 2√(νγ)‖x − y‖: for targets too rough for rbf, which is its limit in ν.
 
-    The length scale is 1/√(2γ). nu = 0.5, 1.5 and 2.5 have closed forms, and run much faster than the rest.
+    The length scale is 1/√(2γ). nu = 0.5, 1.5 and 2.5 have closed forms, and are the fastest.
     """
 
     gamma: float = positive(1.0, from_data=inverse_variance)
@@ -53,7 +53,7 @@ class Matern(Radial):
         from scipy.special import kv
 
         # Below this the value is 1, and K_ν would overflow.
-        s = np.maximum(s, 1e-200 ** (1 / max(1, self.nu)), dtype=np.float64)
+        s = np.maximum(s, 1e-200 ** (1 / max(1, self.nu)))
         return 2 / math.gamma(self.nu) * (s / 2) ** self.nu * kv(self.nu, s)
 
     def draw_frequencies(self, rng: Any, width: int, number: int) -> Any:

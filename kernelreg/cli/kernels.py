@@ -86,13 +86,9 @@ def _parameter(kernel: "Kernel", name: str) -> tuple[str, str, str]:
 def _runs_as(kernel: "Kernel") -> str:
     from kernelreg.errors import InputError
     from kernelreg.registry.plugins import contained
-    from kernelreg.validation.thorough import form_for_large_fits
+    from kernelreg.validation.thorough import plan_for_large_fits
 
     try:
-        return (
-            kernel.runs_as
-            if kernel.vectorised
-            else str(contained(lambda: form_for_large_fits(kernel).runs_as))
-        )
+        return str(contained(lambda: plan_for_large_fits(kernel).runs_as))
     except InputError as error:
-        return f"{kernel.runs_as} (it could not be tried: {error})"
+        return f"unknown (it could not be tried: {error})"

@@ -31,6 +31,13 @@ def compacted(X: Samples) -> tuple[Samples, Array]:
     return type(X)((X.data, position, X.indptr), shape=(X.shape[0], len(used))), used
 
 
+def distinct(*columns: Array) -> Array:
+    """The whole numbers in any of these arrays, in order."""
+    ordered = np.concatenate(columns, dtype=np.int64)
+    ordered.sort()  # several times faster than np.unique
+    return np.append(ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1]))
+
+
 def row_sums(X: Samples) -> Array:
     if is_sparse(X):
         rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))

@@ -6,7 +6,8 @@ import numpy as np
 
 from kernelreg.data.geometry import row_sums
 from kernelreg.data.samples import Array, Samples, is_sparse, spans
-from kernelreg.kernels.parameters import Rule
+
+Rule = Callable[[Samples, Array | None], float]
 
 # Enough rows to know a mean distance to a few per cent.
 SAMPLE_SIZE = 256

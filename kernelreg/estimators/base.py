@@ -24,7 +24,7 @@ from kernelreg.estimators.kernel_choice import (
     is_precomputed,
     with_estimator_params,
 )
-from kernelreg.evaluation.evaluators import PRECISIONS
+from kernelreg.evaluation.evaluator import PRECISIONS
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.precomputed import Precomputed, row_numbers
 from kernelreg.parallel.cluster import is_dask_array
@@ -201,7 +201,7 @@ class BaseSVM(KernelUser):
     def _expand(self, prepared: Prepared | None = None) -> None:
         support = self.support_, self._support_samples(), self.dual_coef_, self.n_support_
         self._expansion = Expansion(
-            self.kernel_, *support, self.intercept_, self.precision_, self.primal_, prepared
+            self.kernel_, *support, self.intercept_, self.precision_, self.primal_, self.tol, prepared
         )
 
     def _support_samples(self) -> Samples:

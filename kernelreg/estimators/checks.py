@@ -8,7 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from kernelreg.data.samples import Array, Samples, count, is_sparse
 from kernelreg.errors import InputError, RowError
-from kernelreg.evaluation.evaluators import PRECISIONS
+from kernelreg.evaluation.evaluator import PRECISIONS
 from kernelreg.kernels.parameters import Parameter, choice, integer, nonnegative, positive
 from kernelreg.solver.routing import ROUTES
 

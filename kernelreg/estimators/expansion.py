@@ -1,7 +1,6 @@
 """A fitted model's decision values, Σ βᵢ k(xᵢ, x) + b, in blocks and on threads."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,17 +9,13 @@ import numpy as np
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
 from kernelreg.errors import RowError, among
 from kernelreg.estimators import pairs
-from kernelreg.evaluation.evaluator import Evaluator
-from kernelreg.evaluation.evaluators import PRECISIONS, evaluator
-from kernelreg.evaluation.trust import TRUSTED_ERROR, Gauge
+from kernelreg.evaluation.prediction import WeightedSums
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.parallel.forking import cached_property
 
 # Numbers held for one chunk of rows, as input or as decision values.
 CHUNK = 2**22
-# In one support vector's term of a decision value.
-LARGEST_ERROR = {"float32": 2e-4, "float64": 1e-7}
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,7 @@ class Expansion:
     intercepts: Array
     precision: str
     primal: Array | None  # features × outputs
+    tol: float
     prepared: Prepared | None = None  # the vectors, if the fit has prepared them already
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,49 +75,18 @@ class Expansion:
             return np.asarray(X[:, self.support] @ self.weights)
         if self.primal is not None or (self.is_linear and X.shape[1] <= CHUNK):
             return dense(self.kernel.feature_block(X) @ self.in_features)
-        rows = self.kernel.prepare(X)
-        fast, weights = self._evaluator(self.precision, batch)
-        with suppress(OverflowError):
-            sums = fast.sums(fast.rows, weights, fast.encode(rows))
-            if fast.precision == "exact" or np.isfinite(sums).all():
-                return sums
-        exact, weights = self._evaluator("exact", batch)
-        return exact.sums(exact.rows, weights, rows)
+        return self._weighted_sums(batch)(self.kernel.prepare(X))
 
     @cached_property
-    def _rows(self) -> Prepared:
-        assert self.kernel is not None
-        return self.kernel.prepare(self.vectors) if self.prepared is None else self.prepared
-
-    @cached_property
-    def _made(self) -> dict[Any, Any]:
+    def _made(self) -> dict[int, WeightedSums]:
         return {}
 
-    def _evaluator(self, precision: str, batch: int) -> tuple[Evaluator, Any]:
-        """The evaluator of the kernel's best form for a batch of about this size, and its weights."""
+    def _weighted_sums(self, batch: int) -> WeightedSums:
+        """Made once, or again for a larger batch if the kernel has so far run in Python."""
         assert self.kernel is not None
-        made, size = self._made, 1 << batch.bit_length()
-        if size not in made:
-            made[size] = self.kernel.for_pairs(size * len(self.support), self._rows)
-        form = made[size]
-        key = precision, form.runs_as
-        if key not in made:
-            found = self._trusted(form, precision)
-            made[key] = found, found.encode_weights(self.weights)
-        found, weights = made[key]
-        return found, weights
-
-    def _trusted(self, kernel: Kernel, least: str) -> Evaluator:
-        """The support vectors have their own centre and layout, so the fit's precision is checked again."""
-        gauge = Gauge(kernel, self._rows)
-        for precision in PRECISIONS[PRECISIONS.index(least) : -1]:
-            if fast := evaluator(kernel, self._rows, precision):
-                lengths = np.sqrt(np.abs(kernel.diagonal(self._rows)))
-                sizes = np.abs(dense(self.dual_coef)).max(axis=0) * lengths
-                error = gauge.error(fast)
-                if (
-                    error <= TRUSTED_ERROR
-                    and error * sizes.max() * np.median(lengths) < LARGEST_ERROR[precision]
-                ):
-                    return fast
-        return Evaluator(kernel, self._rows)
+        made, pairs = self._made, batch * len(self.support)
+        if not made or (pairs > 4 * max(made) and not made[max(made)].threaded):
+            rows = self.kernel.prepare(self.vectors) if self.prepared is None else self.prepared
+            plan = self.kernel.for_pairs(pairs, rows)
+            made[pairs] = WeightedSums(plan, rows, self.weights, self.precision, min(self.tol, 1e-3) / 4)
+        return made[max(made)]

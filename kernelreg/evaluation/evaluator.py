@@ -1,101 +1,115 @@
-"""Kernel values between a fixed set of rows and any others, at one precision and in bounded memory."""
+"""Kernel values between a set of rows and any others, at one precision, in tiles and on threads."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array, Prepared, count, spans
-from kernelreg.kernels.kernel import TILE, Kernel
+from kernelreg.data.samples import Array, Bundle, Prepared, count, spans
+from kernelreg.formula.formula import Formula
+from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.threads import spread
+
+if TYPE_CHECKING:
+    from kernelreg.evaluation.tiles import Source
+
+# Kernel values computed at a time: with their temporaries they stay in a core's own cache.
+TILE = 2**16
+PRECISIONS = ("float32", "float64", "exact")
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A kernel as its own code computes it, on prepared rows. `threaded` is False for Python calls."""
+
+    block: Callable[[Prepared, Prepared], Array]
+    diagonal: Callable[[Prepared], Array]
+    threaded: bool
+
+    def paired(self, A: Prepared, B: Prepared) -> Array:
+        """Between each row of A and the row of B in the same place."""
+        if A is B:
+            return self.diagonal(A)
+        return np.array([self.block(A[i : i + 1], B[i : i + 1])[0, 0] for i in range(count(A))])
 
 
 class Evaluator:
-    """Asks the kernel for float64 blocks. `dtype` is the precision in which the solver keeps them."""
+    """Asks for float64 blocks. `dtype` is the precision in which the solver keeps them."""
 
     precision = "exact"
     # Whether a value is quicker to compute again than to fetch from a cache.
     cheap = False
     cost = 5.0  # of one value, in rough nanoseconds
-    tile = TILE
+    # The values in a tile, and the most rows that it has while there are columns to fill it with.
+    tile, tallest = TILE, 256
 
-    def __init__(self, kernel: Kernel, rows: Prepared, dtype: Any = np.float64) -> None:
-        self.kernel, self.dtype = kernel, np.dtype(dtype)
-        self.size = count(rows)
-        self.rows = self.encode(rows)
+    def __init__(self, blocks: Blocks, terms: Prepared, dtype: Any = np.float64) -> None:
+        self.blocks, self.terms, self.dtype, self.threaded = blocks, terms, np.dtype(dtype), blocks.threaded
 
-    def encode(self, rows: Prepared) -> Any:
-        """Prepared rows as this evaluator takes them. OverflowError if they exceed its precision."""
-        return rows
+    @cached_property
+    def rows(self) -> Any:
+        """Its own terms, encoded."""
+        return self.encode(self.terms)
 
-    def take(self, rows: Any, index: Array | slice) -> Any:
-        """Some of the encoded rows."""
-        return rows[index]
+    def encode(self, terms: Prepared) -> Any:
+        """Rows as this evaluator takes them. The result can be indexed like the rows themselves."""
+        return terms
 
     def encode_weights(self, weights: Any) -> Any:
-        """A CSR matrix of weights in the form that `sums` is quickest with."""
-        return weights.toarray() if weights.shape[1] <= 64 else weights
+        """A column, or a CSR matrix, of weights in the form that `sums` takes."""
+        return weights if isinstance(weights, np.ndarray) or weights.shape[1] > 64 else weights.toarray()
 
-    def length(self, rows: Any) -> int:
-        return count(rows)
+    def source(self, rows: Array) -> "Source | None":
+        """For SMO on some of its own rows, if it can get their values by itself."""
+        return None
 
     def values(self, A: Any, B: Any) -> Array:
-        return self.kernel.block(A, B)
+        return self.blocks.block(A, B)
 
-    def fill(self, A: Any, B: Any, out: Array, places: Array | None = None) -> Array:
-        """Write the kernel's rows for A against B into `out`, at these places or in order."""
-        height, width = self.length(A), self.length(B)
+    def add_sums(self, A: Any, weights: Any, rows: slice, B: Any, out: Array, columns: slice) -> None:
+        out[:, columns] += (self.values(A, B).T.astype(np.float64, copy=False) @ weights[rows]).T
+
+    def tiles(self, height: int, width: int) -> tuple[list[slice], list[slice]]:
+        rows = max(1, min(height, max(self.tallest, self.tile // max(1, width))))
+        return spans(height, rows), spans(width, max(128, self.tile // rows // 64 * 64))
+
+    def fill(self, A: Any, B: Any, out: Array | None = None, places: Array | None = None) -> Array:
+        """The kernel's rows for A against B, written into `out` at these places or in order."""
+        filled = np.empty((count(A), count(B)), self.dtype) if out is None else out
 
         def fill_tile(tile: tuple[slice, slice]) -> None:
             rows, columns = tile
-            values = self.values(self.take(A, rows), self.take(B, columns))
-            out[rows if places is None else places[rows], columns] = values
+            filled[rows if places is None else places[rows], columns] = self.values(A[rows], B[columns])
 
-        rows_at_once = min(max(height, 1), 256)
-        tiles = [(r, c) for r in spans(height, rows_at_once) for c in spans(width, self.tile // rows_at_once)]
-        spread(fill_tile, tiles, self.kernel.vectorised)
-        return out
+        rows, columns = self.tiles(count(A), count(B))
+        spread(fill_tile, [(r, c) for r in rows for c in columns], self.threaded)
+        return filled
 
     def sums(self, A: Any, weights: Any, B: Any) -> Array:
-        """K(A, B)ᵀ @ weights in float64, for weights of shape (rows of A, outputs)."""
-        height, width = self.length(A), self.length(B)
-        out = np.zeros((width, weights.shape[1]))
-        rows_at_once = max(512, self.tile // max(1, width))
+        """K(A, B)ᵀ @ weights in float64, for encoded weights of shape (rows of A, outputs)."""
+        out = np.zeros((weights.shape[1], count(B)))
+        parts, columns = self.tiles(count(A), count(B))
 
-        def add_up(columns: slice) -> None:
-            part = self.take(B, columns)
-            for rows in spans(height, rows_at_once):
-                values = self.values(self.take(A, rows), part)
-                out[columns] += values.T.astype(np.float64, copy=False) @ weights[rows]
+        def add_up(span: slice) -> None:
+            others = B[span] if len(columns) > 1 else B
+            for rows in parts:
+                self.add_sums(A[rows] if len(parts) > 1 else A, weights, rows, others, out, span)
 
-        columns_at_once = max(128, self.tile // max(1, min(height, rows_at_once)))
-        spread(add_up, spans(width, columns_at_once), self.kernel.vectorised)
-        return out
+        spread(add_up, columns, self.threaded)
+        return out.T
 
 
-class Stored(Evaluator):
-    """Reads a Gram matrix. Its rows are row numbers."""
+def settled(formula: Formula, own: Blocks, A: Bundle, B: Bundle, by_numpy: bool = True) -> Array:
+    """Between the terms in the same places. Python has the last word on all that is not finite."""
+    values = formula.paired(A, B) if by_numpy else np.full(len(A), np.nan)
+    if len(rest := np.flatnonzero(~np.isfinite(values))):
+        values[rest] = own.paired(A.parts[0][rest], B.parts[0][rest])
+    return values
 
-    cheap, cost = True, 0.3
 
-    def __init__(self, kernel: Kernel, gram: Array, rows: Array, precision: str = "exact") -> None:
-        super().__init__(kernel, rows, gram.dtype)
-        self.gram, self.precision = gram, precision
-
-    @staticmethod
-    def of(source: Evaluator) -> "Stored":
-        """All of another evaluator's values, each computed once."""
-        gram, vectorised = np.empty((source.size, source.size), source.dtype), source.kernel.vectorised
-
-        def fill_tile(tile: tuple[slice, slice]) -> None:
-            values = source.values(*(source.take(source.rows, part) for part in tile))
-            gram[tile[::-1]] = values.T
-            gram[tile] = values
-
-        # Small tiles for a slow kernel: those on the diagonal are the only ones that compute pairs twice.
-        parts = spans(source.size, int(source.tile**0.5) if vectorised else 16)
-        tiles = [(rows, columns) for i, rows in enumerate(parts) for columns in parts[i:]]
-        spread(fill_tile, tiles, vectorised and len(gram) ** 2 > 4 * source.tile)
-        return Stored(source.kernel, gram, np.arange(source.size), source.precision)
-
-    def values(self, A: Array, B: Array) -> Array:
-        return np.asarray(self.gram.take((A * len(self.gram))[:, None] + B))
+def agree(found: Array, expected: Array, share: float = 1e-9) -> Array:
+    """Value by value, up to the rounding that another order of summation brings."""
+    with np.errstate(all="ignore"):
+        floor = share * 1e-2 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        return np.asarray(np.abs(found - expected) <= share * np.abs(expected) + floor)

@@ -1,7 +1,6 @@
 """Short vectors of floats for compiled code, which LLVM keeps in SIMD registers on any processor.
 
-numba vectorises only simple loops, and never `exp`. With lanes, a whole kernel value is computed without
-touching memory. Arithmetic operators work on lanes, and a scalar operand is broadcast.
+numba vectorises only simple loops. Arithmetic operators work on lanes, and a scalar operand is broadcast.
 """
 
 import operator
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from kernelreg.evaluation.jit import inline
@@ -66,10 +64,6 @@ def _elementwise(emit: Callable[..., Any], *kinds: Any) -> Any:
     return lanes(*kinds), generate
 
 
-def _unary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, x: _elementwise(emit, x))
-
-
 def _binary(emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, x, y: _elementwise(emit, x, y))
 
@@ -90,78 +84,12 @@ _overload_arithmetic("fmul", operator.mul, operator.imul)
 _overload_arithmetic("fdiv", operator.truediv)
 
 
-def _call(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, lanes: Lanes, x: Any) -> Any:
-        full_name = f"llvm.{name}.v{LANES}f{lanes.dtype.bitwidth}"
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(x.type, [x.type]), full_name
-        )
-        return builder.call(function, [x])
-
-    return emit
-
-
 def _larger(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
 
-def _smaller(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
-
-
-# Where either operand is NaN, `maximum` and `minimum` give the second.
+# Where either operand is NaN, it gives the second.
 maximum = _binary(lambda builder, _, x, y: _larger(builder, x, y))
-minimum = _binary(lambda builder, _, x, y: _smaller(builder, x, y))
-absolute = _unary(_call("fabs"))
-sqrt = _unary(_call("sqrt"))
-
-
-def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
-    total = x.type(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        product = builder.fmul(total, x, flags=["contract"])
-        total = builder.fadd(product, x.type(coefficient), flags=["contract"])
-    return total
-
-
-def _series(function: Callable[..., Any], low: float, high: float, degree: int) -> list[float]:
-    fit = np.polynomial.Chebyshev.interpolate(function, degree, [low, high])
-    return [float(c) for c in fit.convert(kind=np.polynomial.Polynomial).coef]
-
-
-def _exp2(builder: Any, lanes: Lanes, x: Any) -> Any:
-    """2^x as 2^round(x) times a polynomial. It stops short of zero, since subnormal numbers are slow."""
-    info, number = np.finfo(str(lanes.dtype)), lanes.floats
-    x = _smaller(builder, number(float(info.maxexp)), _larger(builder, number(0.75 * info.minexp), x))
-    # Adding this leaves round(x), with the exponent's bias, in the lowest bits.
-    shifter = number(1.5 * 2.0**info.nmant + info.maxexp - 1)
-    shifted = builder.fadd(x, shifter)
-    fraction = builder.fsub(x, builder.fsub(shifted, shifter))
-    power = builder.shl(builder.bitcast(shifted, lanes.integers), lanes.integers(info.nmant))
-    terms = np.cumprod([1.0, *(np.log(2) / np.arange(1, 14))]).tolist()
-    if info.bits == 32:
-        terms = [1.0, *_series(lambda t: np.polyval(terms[:0:-1], t), -0.5, 0.5, 4)]
-    return builder.fmul(_polynomial(builder, fraction, terms), builder.bitcast(power, number))
-
-
-def _log2(builder: Any, lanes: Lanes, x: Any) -> Any:
-    """log₂ x for x > 0: the exponent, plus the series of atanh for a mantissa in [√½, √2)."""
-    info, integer, number = np.finfo(str(lanes.dtype)), lanes.integers, lanes.floats
-    bits, shift = builder.bitcast(x, integer), integer(info.nmant)
-    exponent = builder.ashr(builder.sub(bits, builder.bitcast(number(0.5**0.5), integer)), shift)
-    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), number)
-    s = builder.fdiv(builder.fsub(mantissa, number(1.0)), builder.fadd(mantissa, number(1.0)))
-    terms = [float(2 / np.log(2) / (2 * k + 1)) for k in range(4 if info.bits == 32 else 10)]
-    series = builder.fmul(s, _polynomial(builder, builder.fmul(s, s), terms))
-    return builder.select(
-        builder.fcmp_ordered(">", x, number(0.0)),
-        builder.fadd(builder.sitofp(exponent, number), series),
-        number(-np.inf),
-    )
-
-
-exp2 = _unary(_exp2)
-log2 = _unary(_log2)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:

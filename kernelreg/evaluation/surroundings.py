@@ -10,12 +10,10 @@ from functools import cached_property, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from kernelreg.kernels.parametrised import Parametrised
+from kernelreg.formula.rebinding import names_in
+from kernelreg.formula.recording import is_library
 from kernelreg.parallel import forking
 
-# Code that is taken not to change while the process runs.
-DEPENDENCIES = {"networkx", "numba", "numpy", "pandas", "scipy", "sklearn"}
-LIBRARIES = {"kernelreg", *DEPENDENCIES, *sys.stdlib_module_names}
 # A container of up to this many items is read item by item, so that a counter in it hides no setting.
 FEW = 32
 # Only this many values are read, the nearest first: a call into a large framework reaches all of it.
@@ -30,16 +28,6 @@ WRAPPERS: dict[type, tuple[str, ...]] = {
     forking.cached_property: ("func",),
     partial: ("func", "args", "keywords"),
 }
-
-
-def is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in LIBRARIES
-
-
-def names_in(code: CodeType) -> tuple[str, ...]:
-    """The globals, attributes and imports that the code names."""
-    inner = (name for const in code.co_consts if isinstance(const, CodeType) for name in names_in(const))
-    return *code.co_names, *inner
 
 
 def surroundings(root: Any) -> frozenset[tuple[int, Hashable]]:
@@ -81,7 +69,7 @@ def _opened(value: Any, names: tuple[str, ...]) -> tuple[Hashable, dict[Any, Any
         return kind, dict(enumerate(value))
     if kind is dict and len(value) <= FEW and all(isinstance(name, str) for name in value):
         return kind, value
-    if isinstance(value, Parametrised):
+    if hasattr(kind, "declarations"):
         return object, {"__class__": kind, **value.__getstate__(), "declarations": None}
     if kind is SimpleNamespace or (kind.__new__ is object.__new__ and not is_library(kind.__module__)):
         return object, {"class": kind, "state": object.__getstate__(value) or {}}

@@ -1,32 +1,42 @@
-"""Compiled values of a profile kernel: one row against a tile of LANES rows at a time.
+"""The loops around a formula's machine code: laying rows into tiles, and adding up weighted values.
 
-A tile holds its rows transposed, one line of lanes for each column that they use. The other row is read
-as (column, value) pairs, so its zeros cost nothing, and dense and sparse data take the same path.
+numba compiles these once for all formulas, since they reach the code by its address.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from kernelreg.data.samples import Array
 from kernelreg.evaluation.jit import inline, jit
-from kernelreg.evaluation.lanes import LANES, absolute, filled, load, maximum, padded, store
-from kernelreg.evaluation.program import Program, run, set_registers
+from kernelreg.evaluation.lanes import LANES, filled, load, padded, store
 
-# What the profile acts on. DIFFERENCES is a squared distance that needs every entry stored, and
-# EXPANSION is |x|² + |y|² − 2x·y.
-DOT, DIFFERENCES, EXPANSION, MANHATTAN = range(4)
+# Rows whose values against one tile are computed at a time, and then added up from the nearest cache.
+BURST = 32
 
 
-class Table(NamedTuple):
-    """Rows in CSR form, with their norms: L1 for MANHATTAN, else squared L2."""
+class Packed(NamedTuple):
+    """All that the code reads of each row.
 
+    The sparse quantities are one CSR matrix, with a band of rows for x's and one for y's in each kind of sum.
+    """
+
+    dense: Array
     starts: Array
     columns: Array
     values: Array
-    norms: Array
-    measure: int
-    width: int
+    bands: Array  # the first row of each band that is laid into tiles
+    sparse_width: int
+
+
+class Program(NamedTuple):
+    address: int
+    settings: Array
+    constants: Array
 
 
 class Weights(NamedTuple):
@@ -37,141 +47,174 @@ class Weights(NamedTuple):
     values: Array
     width: int
 
-
-@jit
-def compress(X: Array, centre: Array, table: Table) -> None:
-    """Fill the table with the rows of X − centre."""
-    starts, columns, values, _, measure, width = table
-    stored = 0
-    for row in range(len(X)):
-        starts[row] = stored
-        for column in range(width):
-            value = X[row, column] - centre[column]
-            columns[stored], values[stored] = column, value
-            stored += (value != 0) | (measure == DIFFERENCES)
-    starts[len(X)] = stored
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, self.width
 
 
-@jit
-def set_norms(table: Table) -> None:
-    for row in range(len(table.norms)):
-        total = 0.0
-        for k in range(table.starts[row], table.starts[row + 1]):
-            value = np.float64(table.values[k])
-            total += abs(value) if table.measure == MANHATTAN else value * value
-        table.norms[row] = total
+class Source(NamedTuple):
+    """Where SMO gets a kernel row when it first needs it: from a matrix, or from a program if there is one."""
+
+    matrix: Array
+    program: Program
+    packed: Packed
+    rows: Array  # each variable's row there
+
+    @classmethod
+    def of_matrix(cls, matrix: Array, rows: Array) -> "Source":
+        nothing, none = np.empty(0, matrix.dtype), np.empty(0, np.int64)
+        packed = Packed(nothing.reshape(0, 0), none, np.empty(0, np.uint32), nothing, none, 0)
+        return cls(matrix, Program(0, none, nothing), packed, rows)
+
+
+@intrinsic
+def _call(_, address, arguments):  # type: ignore[no-untyped-def]
+    """The function at this address, on whole numbers and on arrays, which it gets as their addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        word = ir.IntType(64)
+        words = [
+            builder.ptrtoint(context.make_array(kind)(context, builder, value).data, word)
+            if isinstance(kind, types.Array)
+            else context.cast(builder, value, kind, types.int64)
+            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True)
+        ]
+        function = ir.FunctionType(ir.VoidType(), [word] * len(words))
+        builder.call(builder.inttoptr(values[0], function.as_pointer()), words)
+
+    return types.void(address, arguments), generate
 
 
 @inline
-def transpose(table: Table, rows: Array, first: int, tile: Array, at: int, lines: Array) -> None:
-    """Write rows[first:first + LANES] into zeroed lines of the tile at offset `at`. Line 0 is the norms."""
-    for lane in range(min(LANES, len(rows) - first)):
-        row = rows[first + lane]
-        tile[at + lane] = table.norms[row]
-        for k in range(table.starts[row], table.starts[row + 1]):
-            tile[at + lines[table.columns[k]] + lane] = table.values[k]
+def run(
+    program: Program, packed: Packed, rows: Array, tiles: Array, tile_count: int, tile_size: int, lines: Array,
+    given: Array, given_stride: int, given_size: int, out: Array, out_stride: int,
+) -> None:  # fmt: skip
+    dense, starts, columns, values, _, _ = packed
+    _call(
+        program.address,
+        (
+            program.settings, program.constants, dense, dense.shape[1], starts, columns, values, len(dense),
+            rows, len(rows), tiles, tile_count, tile_size, lines, given, given_stride, given_size, out, out_stride,
+        ),
+    )  # fmt: skip
 
 
 @inline
-def measure_row(table: Table, row: int, tile: Array, at: int, lines: Array) -> Any:
-    starts, columns, values, norms, measure, _ = table
-    total = filled(tile, 0)
-    start, stop = starts[row], starts[row + 1]
-    if measure == DIFFERENCES:
-        for k in range(start, stop):
-            difference = load(tile, at + lines[columns[k]]) - values[k]
-            total = total + difference * difference
-        return total
-    if measure == MANHATTAN:
-        for k in range(start, stop):
-            line = load(tile, at + lines[columns[k]])
-            total = total + (absolute(line - values[k]) - absolute(line))
-        return maximum(total + load(tile, at), 0)
-    for k in range(start, stop):
-        total = total + load(tile, at + lines[columns[k]]) * values[k]
-    return total if measure == DOT else maximum(load(tile, at) + norms[row] - total * 2, 0)
+def lay(packed: Packed, rows: Array, tile: Array, lines: Array) -> None:
+    """Write up to LANES rows into a tile. Its sparse lines must be zero. Spare lanes repeat the last row."""
+    for lane in range(LANES):
+        row = rows[min(lane, len(rows) - 1)]
+        numbers = packed.dense[row]
+        for column in range(len(numbers)):
+            tile[column * LANES + lane] = numbers[column]
+        for band in packed.bands:
+            for k in range(packed.starts[band + row], packed.starts[band + row + 1]):
+                tile[lines[packed.columns[np.uint64(k)]] + np.uint64(lane)] = packed.values[np.uint64(k)]
+
+
+@inline
+def _set_lines(packed: Packed, rows: Array, tile: Array, lines: Array, claim: bool) -> None:
+    """Give a zeroed line to each column that these rows use, or take those lines back."""
+    unused = packed.dense.shape[1] * LANES
+    free = unused + LANES
+    for row in rows:
+        for band in packed.bands:
+            for column in packed.columns[packed.starts[band + row] : packed.starts[band + row + 1]]:
+                if not claim:
+                    lines[column] = unused
+                elif lines[column] == unused:
+                    lines[column] = free
+                    store(tile, free, 0)
+                    free += LANES
 
 
 @jit
 def evaluate(
     program: Program,
-    table: Table,
+    packed: Packed,
     rows: Array,
-    weights: Weights,
-    other: Table,
+    other: Packed,
     other_rows: Array,
+    given: Array,
+    weights: Weights,
+    first_weight: int,
     scratch: Array,
     lines: Array,
+    values: Array,
     sums: Array,
     out: Array,
     offset: int,
 ) -> None:
-    """out[o, offset + t] = Σᵢ weights[i, o] · k(table[rows[i]], other[other_rows[t]]), summed in float64.
+    """out[o, offset + t] += Σᵢ weights[first_weight + i, o] · k(rows[i], other_rows[t]), summed in float64.
 
-    Without weights, `sums` gets the values themselves: for each i, a line of len(other_rows), padded.
-    `lines` has room for one number a column, and `scratch` for the registers and one tile.
+    Without weights, `values` gets the values themselves, in padded rows like those of each block in `given`.
     """
-    at = len(program.registers) * LANES
-    set_registers(program, scratch)
-    unused = LANES  # the line of zeros for every column that the tile does not use
-    store(scratch, at + unused, 0)
+    tile, stride, unused = scratch[BURST * LANES :], padded(len(other_rows)), other.dense.shape[1] * LANES
+    plane = len(rows) * stride
+    store(tile, unused, 0)
     for column in range(len(lines)):
         lines[column] = unused
     for first in range(0, len(other_rows), LANES):
-        count = min(LANES, len(other_rows) - first)
-        if not first or other.measure != DIFFERENCES:
-            _claim_lines(other, other_rows, first, count, scratch, at, lines)
-        transpose(other, other_rows, first, scratch, at, lines)
-        for output in range(len(out)):
-            store(sums, output * LANES, 0)
-        for i in range(len(rows)):
-            values = run(program.steps, scratch, measure_row(table, rows[i], scratch, at, lines))
-            if not weights.width:
-                store(sums, i * padded(len(other_rows)) + first, values)
-                continue
-            for k in range(weights.starts[i], weights.starts[i + 1]):
-                place = weights.outputs[k] * LANES
-                store(sums, place, load(sums, place) + filled(sums, values) * weights.values[k])
-        for output in range(len(out)):
-            for lane in range(count):
-                out[output, offset + first + lane] = sums[output * LANES + lane]
+        laid = other_rows[first : first + LANES]
+        _set_lines(other, laid, tile, lines, True)
+        lay(other, laid, tile, lines)
+        if not weights.width:
+            run(
+                program, packed, rows, tile, 1, 0, lines, given[first:], stride, plane, values[first:], stride
+            )
+        else:
+            for output in range(weights.width):
+                store(sums, output * LANES, 0)
+            for start in range(0, len(rows), BURST):
+                burst, own = rows[start : start + BURST], given[start * stride + first :]
+                run(program, packed, burst, tile, 1, 0, lines, own, stride, plane, scratch, LANES)
+                _add_weighted(scratch, weights, first_weight + start, len(burst), sums)
+            for output in range(weights.width):
+                for lane in range(len(laid)):
+                    out[output, offset + first + lane] += sums[output * LANES + lane]
+        _set_lines(other, laid, tile, lines, False)
 
 
 @inline
-def _claim_lines(
-    table: Table, rows: Array, first: int, count: int, tile: Array, at: int, lines: Array
-) -> None:
-    """Take the lines back from the tile before, and give a zeroed one to each column that this one uses."""
-    for t in range(max(0, first - LANES), first):
-        for k in range(table.starts[rows[t]], table.starts[rows[t] + 1]):
-            lines[table.columns[k]] = LANES
-    store(tile, at, 0)
-    free = 2 * LANES
-    for t in range(first, first + count):
-        for k in range(table.starts[rows[t]], table.starts[rows[t] + 1]):
-            if lines[table.columns[k]] == LANES:
-                lines[table.columns[k]] = free
-                store(tile, at + free, 0)
-                free += LANES
+def _add_weighted(values: Array, weights: Weights, first: int, count: int, sums: Array) -> None:
+    if weights.width == 1:  # the sum stays in registers
+        total = load(sums, 0)
+        for i in range(count):
+            for k in range(weights.starts[first + i], weights.starts[first + i + 1]):
+                total = total + filled(sums, load(values, i * LANES)) * weights.values[k]
+        store(sums, 0, total)
+        return
+    for i in range(count):
+        wide = filled(sums, load(values, i * LANES))
+        for k in range(weights.starts[first + i], weights.starts[first + i + 1]):
+            place = weights.outputs[k] * LANES
+            store(sums, place, load(sums, place) + wide * weights.values[k])
 
 
 @jit
-def add_rows(table: Table, rows: Array, weights: Weights, total: Array) -> None:
-    """total[o] += Σᵢ weights[i, o] · table[rows[i]]"""
+def add_rows(packed: Packed, rows: Array, weights: Weights, total: Array) -> None:
+    """total[o] += Σᵢ weights[i, o] · packed[rows[i]], where the rows are one dense or one sparse vector."""
     for i in range(len(rows)):
         for w in range(weights.starts[i], weights.starts[i + 1]):
-            line, weight = total[weights.outputs[w]], weights.values[w]
-            for k in range(table.starts[rows[i]], table.starts[rows[i] + 1]):
-                line[table.columns[k]] += weight * table.values[k]
+            line, weight, numbers = total[weights.outputs[w]], weights.values[w], packed.dense[rows[i]]
+            for column in range(len(numbers)):
+                line[column] += weight * numbers[column]
+            for band in packed.bands:
+                for k in range(packed.starts[band + rows[i]], packed.starts[band + rows[i] + 1]):
+                    line[packed.columns[k]] += weight * packed.values[k]
 
 
 @jit
-def dot_rows(table: Table, rows: Array, vectors: Array, out: Array, offset: int) -> None:
-    """out[o, offset + t] = vectors[o] · table[rows[t]]"""
+def dot_rows(packed: Packed, rows: Array, vectors: Array, out: Array, offset: int) -> None:
+    """out[o, offset + t] = vectors[o] · packed[rows[t]]"""
     for output in range(len(out)):
         vector = vectors[output]
         for t in range(len(rows)):
-            total = 0.0
-            for k in range(table.starts[rows[t]], table.starts[rows[t] + 1]):
-                total += vector[table.columns[k]] * table.values[k]
+            total, numbers = 0.0, packed.dense[rows[t]]
+            for column in range(len(numbers)):
+                total += vector[column] * numbers[column]
+            for band in packed.bands:
+                for k in range(packed.starts[band + rows[t]], packed.starts[band + rows[t] + 1]):
+                    total += vector[packed.columns[np.uint64(k)]] * packed.values[np.uint64(k)]
             out[output, offset + t] = total

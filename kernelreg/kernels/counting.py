@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.data.geometry import on_columns
+from kernelreg.data.geometry import distinct, on_columns
 from kernelreg.data.samples import Array, Samples
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.parallel.forking import cached_property
@@ -40,7 +40,7 @@ class Counting(Embedding):
 
     def covering(self, X: Samples) -> Self:
         table, known = self.prepare(X), self.state.get("patterns", np.empty(0, np.int64))
-        wider = self.with_state(patterns=_distinct(table.indices, known))
+        wider = self.with_state(patterns=distinct(table.indices, known))
         wider._counted[id(X)] = X, table
         return wider
 
@@ -51,17 +51,11 @@ class Counting(Embedding):
 
     def feature_block(self, X: Samples) -> Any:
         table = self.prepare(X)
-        patterns = self.state["patterns"] if "patterns" in self.state else _distinct(table.indices)
+        patterns = self.state["patterns"] if "patterns" in self.state else distinct(table.indices)
         return on_columns(table, patterns)
 
     def feature_count(self, X: Samples) -> int:
         return len((self if "patterns" in self.state else self.covering(X)).state["patterns"])
-
-
-def _distinct(*columns: Array) -> Array:
-    ordered = np.concatenate(columns, dtype=np.int64)
-    ordered.sort()  # several times faster than np.unique
-    return np.append(ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1]))
 
 
 def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None) -> Samples:

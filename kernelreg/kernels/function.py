@@ -13,6 +13,7 @@ from kernelreg.data.passed import as_passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, each, objects
 from kernelreg.errors import InputError
 from kernelreg.kernels.combining.combined import Wrapper
+from kernelreg.kernels.combining.composed import Composed
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import Parameter, declared
@@ -48,8 +49,12 @@ class FunctionKernel(Kernel):
         super().__init__()
 
     @property
-    def scalar_form(self) -> partial[Any]:
+    def _scalar(self) -> partial[Any]:
         return self._bound(self.func)
+
+    @property
+    def _domain_of_rows(self) -> Domain | None:
+        return None if self.preparer else self.domain
 
     def _bound(self, func: Function) -> partial[Any]:
         """`func` with the parameters that it names filled in."""
@@ -124,7 +129,7 @@ class MappedKernel(Embedding, FunctionKernel):
     """φ(x)·φ(y) for a function φ of one sample."""
 
     vectorised = has_features = True
-    __call__, block = Kernel.__call__, Embedding.block
+    __call__, block, _domain_of_rows = Kernel.__call__, Embedding.block, None
 
     def prepare(self, X: Samples) -> Prepared:
         rows = [np.ravel(self.feature_map(x)) for x in each(X)]
@@ -137,7 +142,7 @@ class FromFeatureMap(Wrapper, Embedding):
     """φ(x)·φ(y) for the map φ that a kernel declares."""
 
     vectorised, approximate_map = True, False
-    block, diagonal, for_pairs = Embedding.block, Embedding.diagonal, Embedding.for_pairs
+    block, diagonal, _trace = Embedding.block, Embedding.diagonal, Embedding._trace
 
     def prepare(self, X: Samples) -> Prepared:
         return self.inner.feature_block(X)
@@ -183,9 +188,16 @@ def kernel(  # type: ignore[misc]
 
     Keyword-only arguments of `func` are the kernel's parameters. `feature_map` and `prepare` each take
     one sample as the user gives it, and any parameters that they name. `func` gets what `prepare` returns.
+    It may be a Kernel, which then keeps its speed and its parameters.
     """
 
     def build(func: Function) -> Kernel:
+        if isinstance(func, Kernel):
+            if feature_map or block:
+                raise InputError(
+                    "A kernel has its own blocks and feature map. Give it only prepare, domain and name."
+                )
+            return Composed(func, prepare, as_domain(domain, dim), name)
         return FunctionKernel(
             func,
             name,

@@ -8,22 +8,28 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.data.domains import Vectors, as_domain
+from kernelreg.data.domains import Domain, Vectors, as_domain
 from kernelreg.data.samples import (
     Array,
     Prepared,
     Samples,
     count,
     each,
+    is_sparse,
     objects,
     spans,
 )
 from kernelreg.errors import InputError, KernelregError
+from kernelreg.evaluation.evaluator import Blocks, Evaluator
+from kernelreg.evaluation.plan import Plan, Planner, planned
+from kernelreg.formula.nodes import Node
+from kernelreg.formula.standins import StandIn
 from kernelreg.kernels.parametrised import Parametrised
-from kernelreg.parallel.threads import spread
 
-# Kernel values computed at a time: with their temporaries they stay in a core's own cache.
-TILE = 2**16
+# Below this many values of Python's, or this many numbers in a vectorised block, `gram` compiles nothing.
+FEW_PAIRS, FEW_NUMBERS = 2_000, 2**22
+# A scalar function gets dense rows, which for wider sparse ones would take seconds a pair.
+WIDEST_FOR_PYTHON = 2**20
 
 
 class Kernel(Parametrised):
@@ -89,6 +95,8 @@ class Kernel(Parametrised):
 
     def require_familiar(self, X: Samples) -> None:
         """Raise a RowError for a sample that is in the domain, but that this fitted kernel is blind to."""
+        if not self.vectorised:
+            _require_narrow(X)
 
     def prepare(self, X: Samples) -> Prepared:
         """Per-sample work on checked samples. Rows prepared by separate calls must fit together."""
@@ -96,7 +104,8 @@ class Kernel(Parametrised):
 
     def block(self, A: Prepared, B: Prepared) -> Array:
         """The float64 kernel values between prepared rows."""
-        scalar, columns = self.scalar_form, list(each(B))
+        _require_narrow(A)
+        scalar, columns = self._scalar, list(each(B))
         values = [[scalar(a, b) for b in columns] for a in each(A)]
         return np.array(values, dtype=np.float64).reshape(count(A), len(columns))
 
@@ -111,23 +120,36 @@ class Kernel(Parametrised):
         """False when each value costs a Python call: then threads cannot help and every value counts."""
         return type(self).block is not Kernel.block
 
-    def for_pairs(self, pairs: int, sample: Prepared) -> "Kernel":
-        """The same kernel in the form that computes about this many values soonest, on rows like these."""
+    def for_pairs(self, pairs: int, sample: Prepared) -> Plan:
+        """How to compute about this many values soonest, on prepared rows like these."""
+        return planned(self._blocks, self._trace, pairs, sample)
+
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        """This kernel in a formula."""
         if self.vectorised:
-            return self
-        from kernelreg.core.scalar.choice import fastest_form
-
-        return fastest_form(self, pairs, sample)
+            return planner.blocks(self.name, self._blocks, rows)
+        return planner.function(self.name, self._scalar, self._blocks, rows, self._domain_of_rows)
 
     @property
-    def runs_as(self) -> str:
-        """How values are computed, in words."""
-        return "vectorised blocks" if self.vectorised else "Python, a pair at a time"
+    def _blocks(self) -> Blocks:
+        return Blocks(self.block, self.diagonal, self.vectorised)
 
     @property
-    def scalar_form(self) -> partial[Any]:
+    def _scalar(self) -> partial[Any]:
         """For a kernel without blocks of its own, the function of two prepared rows that it runs."""
         return partial(type(self).__call__, self)
+
+    @property
+    def _domain_of_rows(self) -> Domain | None:
+        """The domain, if the prepared rows are the samples themselves."""
+        return self.domain if type(self).prepare is Kernel.prepare else None
+
+    def _between(self, A: Prepared, B: Prepared) -> Array:
+        """`block` of any size, in the quickest way."""
+        pairs, width = count(A) * count(B), A.size // max(1, count(A)) if hasattr(A, "size") else 16
+        if pairs * (8 + width) < FEW_NUMBERS if self.vectorised else pairs < FEW_PAIRS:
+            return Evaluator(self._blocks, A).fill(A, B)
+        return self.for_pairs(pairs, A).block(A, B)
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         """The matrix of k(x, y) over the samples of X and Y (by default, X)."""
@@ -138,7 +160,7 @@ class Kernel(Parametrised):
             if X.shape[1:] != Y.shape[1:]:
                 raise InputError(f"X has {X.shape[-1]} columns, but Y has {Y.shape[-1]}.")
             B = self.prepare(Y)
-        return tiled_block(self.for_pairs(count(A) * count(B), A), A, B)
+        return self._between(A, B)
 
     def diag(self, X: Any) -> Array:
         return self.diagonal(self.prepare(self.domain.check(X)))
@@ -200,7 +222,7 @@ class Kernel(Parametrised):
     @property
     def leaves(self) -> list["Kernel"]:
         """The named kernels that this one is made of."""
-        return [node for node in self.nodes if not node.parts]
+        return [leaf for part in self.parts for leaf in part.leaves] or [self]
 
     @property
     def unapproximated(self) -> "Kernel":
@@ -217,16 +239,6 @@ class Kernel(Parametrised):
         return inspect.cleandoc(type(self).__doc__ or "")
 
 
-def tiled_block(kernel: Kernel, A: Prepared, B: Prepared) -> Array:
-    """`kernel.block` of any size, in tiles and on threads."""
-    height, width = count(A), count(B)
-    values = np.empty((height, width))
-    rows_at_once = max(256, TILE // max(width, 1))
-    columns_at_once = max(256, TILE // max(1, min(height, rows_at_once)))
-
-    def fill(tile: tuple[slice, slice]) -> None:
-        values[tile] = kernel.block(A[tile[0]], B[tile[1]])
-
-    tiles = [(r, c) for r in spans(height, rows_at_once) for c in spans(width, columns_at_once)]
-    spread(fill, tiles, kernel.vectorised)
-    return values
+def _require_narrow(X: Samples) -> None:
+    if is_sparse(X) and X.shape[1] > WIDEST_FOR_PYTHON:
+        raise InputError(f"A function of two samples takes at most {WIDEST_FOR_PYTHON:,} columns. Drop the unused ones.")

@@ -1,18 +1,17 @@
 """Declared kernel parameters: a default, and the values that may replace it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array, Samples, frozen
+from kernelreg.data.samples import frozen
+from kernelreg.data.scales import Rule
 from kernelreg.errors import InputError
 
 # The value of a parameter that is left for `fit` to choose.
 FROM_DATA = "scale"
-Rule = Callable[[Samples, Array | None], float]
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ class Parametrised:
             f"{name}={literal(value, self.declarations[name].kind)}"
             for name, value in self.params.items()
             if not isinstance(value, np.ndarray)
-            and (name in self._given or (is_literal(value) and not self.declarations[name].from_data))
+            and (name in self.given or (is_literal(value) and not self.declarations[name].from_data))
         ]
         name = written_name(self.name)
         return f"{name}({', '.join(shown)})" if shown else name

@@ -1,9 +1,12 @@
 """A Gram matrix as a kernel."""
 
+from functools import partial
+
 import numpy as np
 
 from kernelreg.data.domains import RowNumbers
 from kernelreg.data.samples import Array
+from kernelreg.evaluation.plan import Plan
 from kernelreg.kernels.kernel import Kernel
 
 
@@ -22,6 +25,11 @@ class Precomputed(Kernel):
         if len(columns) and (np.diff(columns) == 1).all():
             return self.matrix[rows, columns[0] : columns[-1] + 1]
         return self.matrix.take((rows * len(self.matrix))[:, None] + columns)
+
+    def for_pairs(self, pairs: int, sample: Array) -> Plan:
+        from kernelreg.evaluation.stored import Stored
+
+        return Plan(self._blocks, None, "a stored matrix", stored=partial(Stored, self.matrix))
 
     def diagonal(self, A: Array) -> Array:
         return np.diagonal(self.matrix)[A[:, 0].astype(np.intp)].astype(np.float64, copy=False)

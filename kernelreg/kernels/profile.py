@@ -1,63 +1,126 @@
-"""Kernels that are a function of one number: a distance or a dot product.
+"""Kernels that are given by a formula alone: of two samples, or of one distance or dot product.
 
-A subclass gives only `profile`, and gets the solver's fastest path. It may also give a `prepare` that
-turns its samples into a dense or CSR table: the profile then acts on that table's rows.
+A subclass may also give a `prepare` that turns its samples into a dense or CSR table. The formula then acts
+on that table's rows.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kernelreg.data import geometry
 from kernelreg.data.samples import Array, Prepared, count
+from kernelreg.errors import InputError
+from kernelreg.evaluation.plan import Planner, planned
+from kernelreg.formula.formula import Formula
+from kernelreg.formula.nodes import Node
+from kernelreg.formula.standins import StandIn, is_stand_in
 from kernelreg.kernels.kernel import Kernel
+from kernelreg.parallel.forking import cached_property
+
+
+class FormulaKernel(Kernel):
+    """A subclass gives `formula`, which is only ever traced. So it takes sparse rows of any width."""
+
+    def formula(self, x: Any, y: Any) -> Any:
+        """k(x, y) for two prepared rows, written with numpy."""
+        raise NotImplementedError(f"{type(self).__name__} must define formula().")
+
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        if type(self).block is not FormulaKernel.block:
+            return super()._trace(rows, planner)
+        return self._traced(rows, planner)
+
+    def _traced(self, rows: Node, planner: Planner) -> StandIn:
+        return planner.function(
+            self.name, partial(self.formula), self._blocks, rows, self._domain_of_rows, True
+        )
+
+    @cached_property
+    def _formulas(self) -> dict[Any, Formula]:
+        return {}
+
+    def _formula_for(self, rows: Prepared) -> Formula:
+        if (form := (rows.shape[1:], rows.dtype)) not in self._formulas:
+            plan = planned(self._blocks, self._traced, 0, rows)
+            if not plan.formula:
+                raise InputError(
+                    f"The formula of {self.name} cannot be traced. It would run as {plan.runs_as}"
+                )
+            self._formulas[form] = plan.formula
+        return self._formulas[form]
+
+    def block(self, A: Prepared, B: Prepared) -> Array:
+        if not count(A):
+            return np.empty((0, count(B)))
+        formula = self._formula_for(A)
+        return formula.block(formula.terms(A), formula.terms(B))
+
+    def diagonal(self, A: Prepared) -> Array:
+        if not count(A) or type(self).block is not FormulaKernel.block:
+            return super().diagonal(A)
+        terms = self._formula_for(A).terms(A)
+        return self._formula_for(A).paired(terms, terms)
 
 
 class ProfileKernel(Kernel):
+    # The number that the profile acts on: between the rows of two tables, and between two samples.
+    _measures: ClassVar[tuple[Callable[[Prepared, Prepared], Array], Callable[[Any, Any], Any]]]
+
     def profile(self, values: Any, /) -> Any:
         """The kernel as an elementwise function, written with operators and numpy ufuncs."""
         raise NotImplementedError(f"{type(self).__name__} must define profile().")
 
-    def measure(self, A: Prepared, B: Prepared) -> Array:
-        """The numbers that the profile acts on."""
-        raise NotImplementedError
-
-    def self_measure(self, A: Prepared) -> Array:
-        return np.zeros(count(A))
-
     def block(self, A: Prepared, B: Prepared) -> Array:
-        return np.asarray(self.profile(self.measure(A, B)))
+        return np.asarray(self.profile(self._measures[0](A, B)))
 
     def diagonal(self, A: Prepared) -> Array:
-        return np.asarray(self.profile(self.self_measure(A)))
+        return np.asarray(self.profile(np.zeros(count(A))))
+
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        if not is_plain_profile(self):
+            return super()._trace(rows, planner)
+        function = partial(_of_measure, self.profile, self._measures[1])
+        own = self.profile.__module__.startswith("kernelreg.")
+        return planner.function(self.name, function, self._blocks, rows, self._domain_of_rows, own)
+
+
+def _of_measure(profile: Callable[[Any], Any], measure: Callable[[Any, Any], Any], x: Any, y: Any) -> Any:
+    return profile(measure(x, y))
+
+
+def is_plain_profile(kernel: Kernel) -> bool:
+    """Whether the kernel's blocks are just its profile of its measure."""
+    return type(kernel).block is ProfileKernel.block
 
 
 class Radial(ProfileKernel):
     """k(x, y) = profile(‖x − y‖²)."""
 
-    def measure(self, A: Prepared, B: Prepared) -> Array:
-        return geometry.squared_distances(A, B)
+    _measures = geometry.squared_distances, lambda x, y: np.square(x - y).sum()
 
 
 class Manhattan(ProfileKernel):
     """k(x, y) = profile(‖x − y‖₁)."""
 
-    def measure(self, A: Prepared, B: Prepared) -> Array:
-        return geometry.manhattan_distances(A, B)
+    _measures = geometry.manhattan_distances, lambda x, y: abs(x - y).sum()
 
 
 class DotProduct(ProfileKernel):
     """k(x, y) = profile(x·y)."""
 
-    def measure(self, A: Prepared, B: Prepared) -> Array:
-        return geometry.dots(A, B)
+    _measures = geometry.dots, lambda x, y: (x * y).sum()
 
-    def self_measure(self, A: Prepared) -> Array:
-        return geometry.squared_norms(A)
+    def diagonal(self, A: Prepared) -> Array:
+        return np.asarray(self.profile(geometry.squared_norms(A)))
 
 
 def whole_power(base: Any, exponent: int) -> Any:
     """By repeated squaring. numpy's own power is ten times slower, and slower still on negative numbers."""
+    if is_stand_in(base):
+        return base**exponent
     if exponent < 2:
         return base if exponent else base * 0.0 + 1.0
     square = np.square(whole_power(base, exponent // 2))

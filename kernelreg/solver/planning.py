@@ -33,7 +33,7 @@ def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool)
     kernel, samples = admitted.kernel, admitted.samples
     if not length or length > max(n, SMALL):
         return [WORKING_SET]
-    quick = isinstance(kernel, ProfileKernel)
+    quick = all(isinstance(leaf, ProfileKernel) for leaf in kernel.leaves)
     # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
     lean = quick and type(kernel).prepare is Kernel.prepare
     if length > n or (lean and 8 * count(samples) * length > max(cache_bytes, 32 * samples.size)):

@@ -15,7 +15,6 @@ import numpy as np
 
 from kernelreg.data.samples import Array, Prepared, count, is_sparse, spans
 from kernelreg.errors import InputError, PrecisionError
-from kernelreg.kernels.kernel import tiled_block
 from kernelreg.parallel.cluster import across_cluster, on_cluster
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.progress import report
@@ -23,7 +22,7 @@ from kernelreg.parallel.threads import cores, spread
 from kernelreg.solver.dual import working_set
 from kernelreg.solver.dual.batches import solve_easy
 from kernelreg.solver.dual.descent import OutOfTime, Run
-from kernelreg.solver.dual.ladder import SMALL, Ladder
+from kernelreg.solver.dual.ladder import SMALL, TrainingLadder
 from kernelreg.solver.planning import (
     LONGEST_MAP,
     USUAL_ITERATIONS,
@@ -74,7 +73,7 @@ class Solver:
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
         self.admitted, self.settings, self.reused = admitted, settings, reused
         self.worth_threads = count(admitted.samples) > SMALL
-        self._ladder: Ladder | None = None
+        self._ladder: TrainingLadder | None = None
         self._in_small_parts = False
         self._features: Features | None = None
         self._remote = remote
@@ -98,15 +97,13 @@ class Solver:
         return length if length <= LONGEST_MAP else 0
 
     @property
-    def ladder(self) -> Ladder:
+    def ladder(self) -> TrainingLadder:
         with self._lock:
             if self._ladder is None:
-                rows, diagonal = self.admitted.rows, self.admitted.diagonal
-                kernel = self.admitted.kernel.for_pairs(count(rows) ** 2 // 2, rows)
-                self._say(f"the kernel runs as: {kernel.runs_as}")
-                self._ladder = Ladder(
-                    kernel, rows, diagonal, self.settings.cache_bytes, self.reused, self._in_small_parts
-                )
+                plan, terms = self.admitted.planned
+                self._say(f"the kernel runs as: {plan.runs_as}")
+                storing = self.settings.cache_bytes, self.reused, self._in_small_parts
+                self._ladder = TrainingLadder(plan, terms, self.admitted.diagonal, *storing)
             return self._ladder
 
     @property
@@ -245,8 +242,8 @@ class Solver:
         from kernelreg.solver import dense_qp
 
         dense_qp.check_size(problem)
-        rows = self.ladder.rows[problem.rows]
-        gram = tiled_block(self.ladder.kernel, rows, rows)
+        rows = self.ladder.exact.rows[problem.rows]
+        gram = self.ladder.exact.fill(rows, rows)
         beta, iterations = dense_qp.solve(gram, problem)
         variables = Variables.of(problem.starting_at(beta), gram.diagonal().copy())
         variables.gradient[:] -= gram @ variables.beta
@@ -264,8 +261,11 @@ class Solver:
             return np.zeros(len(rows))
         evaluator = next(r.evaluator for r in self.ladder if r.evaluator.precision == solution.precision)
         support = np.flatnonzero(solution.beta)
-        A, B = (evaluator.take(evaluator.rows, index) for index in (solution.rows[support], rows))
-        return evaluator.sums(A, solution.beta[support, None], B)[:, 0] + solution.intercept
+        A, B = (evaluator.rows[index] for index in (solution.rows[support], rows))
+        return (
+            evaluator.sums(A, evaluator.encode_weights(solution.beta[support, None]), B)[:, 0]
+            + solution.intercept
+        )
 
     def _progress(self, text: str, done: float, total: float, alone: bool) -> None:
         if alone:

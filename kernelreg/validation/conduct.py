@@ -118,9 +118,6 @@ def _forms(trial: Trial, X: Samples, K: Array, every_pair: bool) -> Iterator[tup
             if every_pair or (j - i) % n < 2:
                 other[i, j] = kernel(samples[i], samples[j])
         yield Verdict.BLOCK_MISMATCH, "scalar form", other
-    if trial.tries_fast_form:
-        fast = kernel.for_pairs(10**12, rows)
-        yield Verdict.BLOCK_MISMATCH, "compiled form", trial.block(rows, rows, fast)
 
 
 def _has_two_forms(kernel: Kernel) -> bool:

@@ -7,13 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from kernelreg.data.domains import Undeclared, Vectors
-from kernelreg.data.samples import Array, Prepared, Samples
+from kernelreg.data.samples import Array, Prepared, Samples, count
 from kernelreg.errors import InputError, InvalidKernelError
+from kernelreg.evaluation.plan import Plan
 from kernelreg.evaluation.surroundings import surroundings
 from kernelreg.kernels.combining.combined import Combined
-from kernelreg.kernels.combining.fusion import measure_of
 from kernelreg.kernels.combining.landmarks import Learnt
 from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.profile import is_plain_profile
 from kernelreg.parallel.forking import cached_property
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import values_at
@@ -59,7 +60,16 @@ class Admitted:
     @cached_property
     def diagonal(self) -> Array:
         """k(x, x) for every row."""
-        return np.asarray(self.kernel.diagonal(self.rows), dtype=np.float64)
+        plan, terms = self.planned
+        return np.asarray(plan.diagonal(terms), dtype=np.float64)
+
+    @cached_property
+    def planned(self) -> tuple[Plan, Prepared]:
+        """How the kernel runs on the samples, and their terms."""
+        return self.kernel.for_pairs(count(self.rows) ** 2 // 2, self.rows).terms(self.rows)  # type: ignore[return-value]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "planned"}
 
     def recheck(self, rows: Array) -> None:
         """Judge the kernel on these training rows, where the solver met negative curvature."""
@@ -117,7 +127,7 @@ def _search(kernel: Kernel, like: Samples) -> Report:
 
 def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     domain = kernel.domain
-    plain = measure_of(kernel) is not None and type(kernel).prepare is Kernel.prepare
+    plain = is_plain_profile(kernel) and type(kernel).prepare is Kernel.prepare
     free = isinstance(domain, Vectors) and domain.min_width == 1
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from kernelreg.data.domains import RowNumbers, Series, Undeclared
 from kernelreg.data.samples import Array, count, each
-from kernelreg.kernels.combining.fusion import measure_of
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.literals import literal
+from kernelreg.kernels.profile import is_plain_profile
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
 from kernelreg.validation.report import SPECTRAL, Report, Verdict, listed, listed_rows, plain, sample_name
@@ -116,7 +116,7 @@ def _advice(kernel: Kernel, fault: Fault) -> str:
             "Wrap a function of two samples in kernelreg.kernel(f)."
         )
     advice = WORDS[verdict][1].format(repr(kernel))
-    if fails and measure_of(kernel) and not isinstance(kernel, Embedding):
+    if fails and is_plain_profile(kernel) and not isinstance(kernel, Embedding):
         advice += " A profile takes and gives an array: use np.exp, not math.exp, and np.where, not `if`."
     if spectral and isinstance(domain, Series):
         advice += " For time warping, global_alignment is a valid kernel."

@@ -11,6 +11,7 @@ import numpy as np
 from kernelreg.data.domains import Undeclared, Vectors
 from kernelreg.data.samples import Samples, count
 from kernelreg.errors import InputError
+from kernelreg.evaluation.plan import Plan
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import Parameter
 from kernelreg.parallel.threads import limited
@@ -73,7 +74,7 @@ def fitted_for_probes(
         yield kernel.fit(space_for(domain, like, seed + 1).cloud(48, 2.0)), like
 
 
-def form_for_large_fits(kernel: Kernel) -> Kernel:
+def plan_for_large_fits(kernel: Kernel) -> Plan:
     fitted, like = next(fitted_for_probes(kernel, None, (3,), seed=0))
     return fitted.for_pairs(10**12, fitted.prepare(space_for(fitted.domain, like).cloud(32)))
 
@@ -83,18 +84,12 @@ def _search(kernel: Kernel, X: Samples | None, seed: int, widths: tuple[int, ...
     for fitted, like in fitted_for_probes(kernel, X, widths, seed):
         if not isinstance(fitted.domain, Undeclared):
             trial = Trial(fitted, space_for(fitted.domain, like, seed), LONGEST_MAP)
-            trial.tries_fast_form = budget is FULL and _has_own_fast_form(fitted)
             search.over_domain(trial, budget)
         if search.settled:
             break
         if X is not None and budget is FULL:
             _over_data(search, fitted, X, seed)
     return search
-
-
-def _has_own_fast_form(kernel: Kernel) -> bool:
-    """The package compares what it compiles with the Python function itself. A plugin might not."""
-    return any(not type(node).for_pairs.__module__.startswith("kernelreg.") for node in kernel.nodes)
 
 
 def _over_data(search: Search, kernel: Kernel, X: Samples, seed: int) -> None:

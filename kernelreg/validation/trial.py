@@ -35,15 +35,15 @@ class Trial:
         self.probes = self.evaluations = 0
         self.least_error = DOUBLE if space else COARSE
         self.signals: set[str] = set()  # numpy's floating-point signals since the last probe began
-        self.tries_fast_form = self.map_checked = False
+        self.map_checked = False
 
     def watching(self) -> np.errstate:
         return np.errstate(all="call", call=lambda signal, _: self.signals.add(signal))
 
-    def block(self, A: Prepared, B: Prepared, form: Kernel | None = None) -> Array:
+    def block(self, A: Prepared, B: Prepared) -> Array:
         shape = count(A), count(B)
         self.evaluations += shape[0] * shape[1]
-        values = np.asarray((form or self.kernel).block(A, B))
+        values = np.asarray(self.kernel.block(A, B))
         if values.shape != shape or values.dtype.kind not in "biuf":
             raise InputError(
                 f"block returned {values.dtype} of shape {values.shape}, not real numbers of {shape}."

@@ -81,10 +81,6 @@ def test_a_huge_polynomial_map_is_counted_but_not_built():
     assert not k.with_params(coef0=-1).has_features
 
 
-def test_matern_takes_the_solvers_float32_distances():
-    assert get_kernel("matern(nu=3)").profile(np.zeros(1, np.float32)) == pytest.approx(1)
-
-
 def test_rbf_far_from_the_origin():
     assert get_kernel("rbf(gamma=1)")([10000], [10001]) == pytest.approx(math.exp(-1), rel=1e-14)
 

@@ -113,11 +113,6 @@ class WrongDiagonal(TwoForms):
         return np.zeros(len(A))
 
 
-class WrongFastForm(TwoForms):
-    def for_pairs(self, pairs, sample):
-        return WrongBlock()
-
-
 class ScalesByBatch(TwoForms):
     __call__ = Kernel.__call__
 
@@ -131,7 +126,6 @@ class ScalesByBatch(TwoForms):
         (WrongBlock, "block_mismatch"),
         (InvalidBlockOnly, "block_mismatch"),
         (WrongDiagonal, "block_mismatch"),
-        (WrongFastForm, "block_mismatch"),
         (ScalesByBatch, "batch_dependent"),
         (
             kernel(lambda X, Y: np.exp(-cdist(X, Y) / (1e-9 + cdist(X, Y).mean())), block=True),

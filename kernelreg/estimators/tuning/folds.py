@@ -17,9 +17,9 @@ from kernelreg.estimators.kernel_choice import (
     is_precomputed,
     with_estimator_params,
 )
-from kernelreg.evaluation.evaluator import Evaluator, Stored
+from kernelreg.evaluation.stored import Stored
 from kernelreg.kernels.precomputed import Precomputed, row_numbers
-from kernelreg.kernels.profile import ProfileKernel
+from kernelreg.kernels.profile import FormulaKernel, ProfileKernel
 from kernelreg.parallel.threads import checkpoint, cores
 from kernelreg.validation.gate import Admitted
 
@@ -95,15 +95,15 @@ def shared_gram(model: Any, X: Any) -> tuple[Any, Array] | None:
         kernel, n = with_estimator_params(kernel, vars(svm), X), count(X)
         gram_bytes = 8 * n**2
         if (
-            isinstance(kernel, ProfileKernel)
+            all(isinstance(leaf, ProfileKernel | FormulaKernel) for leaf in kernel.leaves)
             or 2 * gram_bytes > svm.cache_size * 2**20
             or kernel.fit(X) != kernel
         ):
             return None
         admitted = Admitted(kernel, X)
-        kernel = kernel.for_pairs(n**2 // 2, admitted.rows)
-        if not isinstance(kernel, ProfileKernel):
-            gram = Stored.of(Evaluator(kernel, admitted.rows)).gram
+        plan, terms = admitted.planned
+        if not plan.formula or plan.formula.blocks:
+            gram = Stored.of(plan.exact(terms)).gram
             cache_size = svm.cache_size - gram_bytes / 2**20
             return svm.set_params(
                 kernel=Precomputed.of(gram), cache_size=cache_size, **DEFAULTS

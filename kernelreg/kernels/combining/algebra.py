@@ -9,8 +9,10 @@ import numpy as np
 
 from kernelreg.data import maps as tables
 from kernelreg.data.samples import Array, Bundle, Prepared, Samples, count
+from kernelreg.evaluation.plan import Planner
+from kernelreg.formula.nodes import Node
+from kernelreg.formula.standins import StandIn, lifted
 from kernelreg.kernels.combining.combined import Combined, Wrapper
-from kernelreg.kernels.combining.fusion import fused
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.literals import literal
@@ -44,10 +46,13 @@ class Pointwise(Combined):
         rows = zip(self.parts, self._rows(A), strict=True)
         return np.asarray(self.combine(*(part.diagonal(a) for part, a in rows)))
 
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        rows = zip(self.parts, self._rows(sample), strict=True)
-        quick = self._with_parts(part.for_pairs(pairs, a) for part, a in rows)
-        return fused(quick, quick.combine) if self._is_shared(sample) else quick
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        shared = self._is_shared(planner.examples(rows))
+        parts = (
+            part._trace(rows if shared else planner.part(rows, at), planner)
+            for at, part in enumerate(self.parts)
+        )
+        return lifted(self.combine(*(part * 1.0 if part.node.dtype.kind != "f" else part for part in parts)))
 
 
 def _takes_samples(kernel: Kernel) -> bool:
@@ -201,8 +206,11 @@ class Normalized(Wrapper):
         rows, factors = A.parts
         return np.asarray(self.inner.diagonal(rows) * factors * factors)
 
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        return fused(self) if self._linear else super().for_pairs(pairs, sample.parts[0])
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        if self._linear:
+            return self.inner._trace(rows, planner)
+        x, y = planner.sides(planner.part(rows, 1))
+        return lifted(self.inner._trace(planner.part(rows, 0), planner) * (x * y))
 
     def feature_block(self, X: Samples) -> Any:
         return tables.scale_rows(self.inner.feature_block(X), tables.inverse_roots(self.inner.diag(X)))

@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from kernelreg.data.domains import Domain, Undeclared, Vectors
-from kernelreg.data.samples import Array, Prepared, Samples, is_sparse
+from kernelreg.data.samples import Array, Samples, is_sparse
 from kernelreg.errors import InputError, suggestion
 from kernelreg.kernels.combining.combined import Wrapper
-from kernelreg.kernels.combining.fusion import fused
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.parallel.forking import cached_property
 
@@ -55,9 +54,6 @@ class On(Wrapper):
         if self._positions.max() >= X.shape[-1]:
             raise InputError(f"The kernel asks for column {self._positions.max()} of {X.shape[-1]}.")
         return X[:, self._positions].sorted_indices() if is_sparse(X) else X.take(self._positions, axis=1)
-
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        return fused(super().for_pairs(pairs, sample))
 
     def with_column_names(self, names: Sequence[str]) -> Self:
         places: dict[Any, list[int]] = {}

@@ -6,9 +6,12 @@ from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self
 
-from kernelreg.data.domains import Domain
+from kernelreg.data.domains import Domain, Vectors
 from kernelreg.data.samples import Array, Prepared, Samples, prefixed, under
 from kernelreg.errors import InputError
+from kernelreg.evaluation.plan import Planner
+from kernelreg.formula.nodes import Node
+from kernelreg.formula.standins import StandIn
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.literals import literal
 from kernelreg.kernels.parameters import Parameter
@@ -80,7 +83,7 @@ class Combined(Kernel):
 
     def require_familiar(self, X: Samples) -> None:
         for part in self.parts:
-            if any(type(leaf).require_familiar is not Kernel.require_familiar for leaf in part.leaves):
+            if not (part.vectorised and isinstance(part.domain, Vectors)):  # which has nothing to say
                 part.require_familiar(self.for_parts(X))
 
     def gram(self, X: Any, Y: Any = None) -> Array:
@@ -105,13 +108,6 @@ class Combined(Kernel):
     @property
     def vectorised(self) -> bool:
         return all(part.vectorised for part in self.parts)
-
-    @property
-    def runs_as(self) -> str:
-        forms = {label: part.runs_as for label, part in zip(_labels(self.parts), self.parts, strict=True)}
-        if len(set(forms.values())) == 1:
-            return self.parts[0].runs_as
-        return "; ".join(f"{label}: {form}" for label, form in forms.items())
 
     @property
     def has_features(self) -> bool:
@@ -231,8 +227,8 @@ class Wrapper(Combined):
     def diagonal(self, A: Prepared) -> Array:
         return self.inner.diagonal(A)
 
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        return self._with_parts([self.inner.for_pairs(pairs, sample)])
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        return self.inner._trace(rows, planner)
 
     def feature_block(self, X: Samples) -> Any:
         return self.inner.feature_block(self.for_parts(X))
@@ -242,7 +238,7 @@ class Wrapper(Combined):
 
 
 def _core(kernel: Kernel) -> Kernel:
-    return _core(kernel.inner) if isinstance(kernel, Wrapper) else kernel
+    return _core(kernel.inner) if isinstance(kernel, Wrapper) and kernel.leaves[0] is not kernel else kernel
 
 
 def _labels(parts: Sequence[Kernel]) -> list[str]:

@@ -5,10 +5,15 @@ from typing import Self
 import numpy as np
 
 from kernelreg.data.samples import Array, Prepared, Samples, count, spans
+from kernelreg.errors import InputError
+from kernelreg.evaluation.evaluator import TILE
 from kernelreg.kernels.combining.landmarks import MAX_RANK, LearntMap
-from kernelreg.kernels.kernel import TILE, Kernel
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import integer
 from kernelreg.parallel.threads import spread
+
+# Numbers in all the frequencies: 2 GB.
+MOST_FREQUENCIES = 2**28
 
 
 class Fourier(LearntMap):
@@ -21,6 +26,8 @@ class Fourier(LearntMap):
         if self.state:
             return self
         width, number = X.shape[-1], self.rank // 2
+        if width * number > MOST_FREQUENCIES:
+            raise InputError(f"{self!r} on {width:,} columns would hold too many numbers. Use nystroem(...).")
         frequencies = self.inner.draw_frequencies(np.random.default_rng(self.seed), width, number)
         height = self.inner.diag(np.zeros((1, width)))[0]
         return self.with_state(width=width, frequencies=frequencies, amplitude=np.sqrt(height / number))

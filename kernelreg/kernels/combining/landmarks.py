@@ -22,9 +22,12 @@ from kernelreg.data.samples import (
 )
 from kernelreg.data.scales import drawn
 from kernelreg.errors import InputError
+from kernelreg.evaluation.plan import Planner
+from kernelreg.formula.nodes import Node
+from kernelreg.formula.standins import StandIn, lifted
 from kernelreg.kernels.combining.combined import Wrapper
 from kernelreg.kernels.embedding import Embedding
-from kernelreg.kernels.kernel import TILE, Kernel, tiled_block
+from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import integer
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.threads import limited, spread
@@ -33,6 +36,8 @@ from kernelreg.parallel.threads import limited, spread
 MAX_RANK = 10_000
 # Eigenvalues below this share of the largest are rounding noise, which dividing by their roots would magnify.
 EIGENVALUE_FLOOR = 1e-10
+# Values against the landmarks that are held at a time.
+COMPARED_AT_ONCE = 2**21
 # Any point is a valid centre. The mean of this many keeps the centred values small.
 CENTRE_SIZE, SCALAR_CENTRE_SIZE = 256, 8
 
@@ -58,13 +63,10 @@ class LearntMap(Learnt, Embedding):
 
     has_features = vectorised = True
     approximate_map = False
-    block, diagonal = Embedding.block, Embedding.diagonal
+    block, diagonal, _trace = Embedding.block, Embedding.diagonal, Embedding._trace
 
     def feature_block(self, X: Samples) -> Any:
         return self.prepare(X)
-
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        return self
 
     def covering(self, X: Samples) -> Self:
         return self
@@ -90,7 +92,7 @@ class Landmarked(Learnt):
 
     def _landmark_gram(self) -> Array:
         rows = self._rows
-        gram = tiled_block(self.inner.for_pairs(count(rows) ** 2, rows), rows, rows)
+        gram = self.inner._between(rows, rows)
         if not np.isfinite(gram).all():
             raise InputError(
                 f"{self.inner!r} gives NaN or infinity on the data: {self.name} cannot mend that."
@@ -99,14 +101,12 @@ class Landmarked(Learnt):
 
     def _compared(self, rows: Prepared, coefficients: Array) -> Array:
         """k(rows, landmarks) @ coefficients, a piece at a time."""
-        landmarks = self._rows
-        inner = self.inner.for_pairs(count(rows) * count(landmarks), rows)
-        result = np.empty((count(rows), *coefficients.shape[1:]))
+        landmarks, result = self._rows, np.empty((count(rows), *coefficients.shape[1:]))
 
         def fill(span: slice) -> None:
-            np.matmul(inner.block(rows[span], landmarks), coefficients, out=result[span])
+            np.matmul(self.inner._between(rows[span], landmarks), coefficients, out=result[span])
 
-        spread(fill, spans(count(rows), max(128, TILE // count(landmarks))), inner.vectorised)
+        spread(fill, spans(count(rows), COMPARED_AT_ONCE // count(landmarks) + 1), self.inner.vectorised)
         return result
 
     def _unfitted(self) -> Self:
@@ -157,8 +157,9 @@ class Centered(Landmarked):
         rows, means = A.parts
         return np.asarray(self.inner.diagonal(rows) - 2 * means)
 
-    def for_pairs(self, pairs: int, sample: Prepared) -> Kernel:
-        return super().for_pairs(pairs, sample.parts[0])
+    def _trace(self, rows: Node, planner: Planner) -> StandIn:
+        x, y = planner.sides(planner.part(rows, 1))
+        return lifted(self.inner._trace(planner.part(rows, 0), planner) - (x + y))
 
     def feature_block(self, X: Samples) -> Any:
         centre = self._learnt("shares") @ self.inner.feature_block(self._landmarks)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from kernelreg.solver.dual.descent import working_set_sizes
-from kernelreg.solver.dual.ladder import Ladder
-from kernelreg.solver.dual.matrices import Matrix, lazy_source
+from kernelreg.solver.dual.ladder import TrainingLadder
+from kernelreg.solver.dual.matrices import Matrix
 from kernelreg.solver.dual.smo import smo_whole
 from kernelreg.solver.dual.working_set import SMALL_TOLS
 from kernelreg.solver.problem import Problem, Solution
@@ -15,7 +15,7 @@ from kernelreg.solver.variables import Survey, Variables, take_survey
 
 
 def solve_easy(
-    ladder: Ladder, problems: Sequence[Problem], tol: float, budget: int
+    ladder: TrainingLadder, problems: Sequence[Problem], tol: float, budget: int
 ) -> list[Solution | Problem]:
     """Try one round of SMO on each. Those that need the full route come back, with a better start."""
     first, rung = problems[0], next(iter(ladder))
@@ -25,7 +25,7 @@ def solve_easy(
     fields = zip(*((p.rows, p.linear, p.lower, p.upper, p.start) for p in problems), strict=True)
     rows, linear, lower, upper, start = map(np.concatenate, fields)
     joined = Problem(rows, linear, lower, upper, start, first.epsilon)
-    source = lazy_source(evaluator, joined.rows)
+    source = evaluator.source(joined.rows)
     at_once = working_set_sizes(Matrix(evaluator, joined.rows, budget), ends[-1], lazy=True)[1]
     if not source or joined.start.any() or sizes.max() > at_once:
         return list(problems)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelreg.data.samples import Array
 from kernelreg.parallel.threads import checkpoint
-from kernelreg.solver.dual.matrices import Matrix, lazy_source
+from kernelreg.solver.dual.matrices import Matrix
 from kernelreg.solver.dual.newton import newton
 from kernelreg.solver.dual.smo import Outcome, smo, smo_whole
 from kernelreg.solver.variables import Survey, Variables, add_violators, take_survey
@@ -102,7 +102,7 @@ def descend(
     n, survey = len(variables.beta), Survey.blank(variables)
     eps = float(np.finfo(matrix.evaluator.dtype).eps)
     progress, kept = _Progress(eps), np.empty(0, np.int64)
-    lazy = lazy_source(matrix.evaluator, kept) is not None
+    lazy = matrix.evaluator.source(kept) is not None
     size, at_once = working_set_sizes(matrix, n, lazy)
     while True:
         gap, movable, free, magnitude = take_survey(variables, survey)

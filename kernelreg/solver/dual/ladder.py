@@ -1,20 +1,16 @@
-"""The precisions in which a training set can be solved, and how far each can be trusted."""
+"""A training set's precisions: which to store whole, and whether a solution found in one stands."""
 
-import threading
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.data.geometry import compacted, is_mostly_unused
-from kernelreg.data.samples import Array, Prepared, count, is_sparse
-from kernelreg.evaluation.evaluator import Evaluator, Stored
-from kernelreg.evaluation.evaluators import BLAS_FROM, PRECISIONS, evaluator, is_plain_profile
-from kernelreg.evaluation.trust import TRUSTED_ERROR, Gauge, largest
-from kernelreg.kernels.kernel import Kernel
-from kernelreg.kernels.precomputed import Precomputed
+from kernelreg.data.samples import Array, Prepared, count
+from kernelreg.evaluation.compiled import MOST_LINES
+from kernelreg.evaluation.evaluator import Evaluator
+from kernelreg.evaluation.plan import Plan
+from kernelreg.evaluation.precision import FLOAT32_RANGE, Ladder, Rung, largest
+from kernelreg.evaluation.stored import Stored
 from kernelreg.parallel.forking import cached_property
-from kernelreg.solver.dual.matrices import WIDEST_RECIPE
 from kernelreg.solver.problem import Problem
 from kernelreg.solver.variables import Survey, Variables
 
@@ -22,66 +18,46 @@ from kernelreg.solver.variables import Survey, Variables
 SMALL = 500
 # Up to this many, one whole Gram matrix is quicker than many small blocks through Python.
 MODEST = 2000
-# Diagonals and targets for which SMO's squares and quotients stay inside float32's range.
-FLOAT32_RANGE = 1e-8, 1e9
 
 
-class Rung(NamedTuple):
-    evaluator: Evaluator
-    error: float  # of one value against √(k(x, x) k(y, y)); zero for the kernel's own float64 blocks
-
-
-class Ladder:
-    """The evaluators of one training set from fastest to most exact, each built when first needed."""
-
+class TrainingLadder(Ladder):
     def __init__(
-        self, kernel: Kernel, rows: Prepared, diagonal: Array, cache_bytes: int, reused: bool, batched: bool
+        self, plan: Plan, terms: Prepared, diagonal: Array, cache_bytes: int, reused: bool, batched: bool
     ) -> None:
         """`reused` says that the rows will be solved several times over, so that storing K can pay."""
-        self.small, self.tabular = count(rows) <= SMALL, is_plain_profile(kernel, rows)
-        if self.tabular and is_mostly_unused(rows):
-            rows = compacted(rows)[0]
-        if self.tabular and self.small and is_sparse(rows) and rows.shape[1] <= SMALL:
-            rows = rows.toarray()  # quicker, and the very same model as from dense input
-        self.kernel, self.rows, self.diagonal = kernel, rows, diagonal
-        self.exact, self.gauge = Evaluator(kernel, rows), Gauge(kernel, rows)
-        modest = kernel.vectorised and not self.tabular and count(rows) <= MODEST
-        self.store_within = cache_bytes if reused or modest else 0
         # In batches, SMO computing its own rows saves more in rounds than BLAS does in arithmetic.
-        self.blas_from = WIDEST_RECIPE if batched else BLAS_FROM
-        self._rungs: dict[str, Rung | None] = {}
-        self._lock = threading.Lock()
+        super().__init__(plan, terms, diagonal, **{"blas_from": MOST_LINES} if batched else {})
+        self.small = count(terms) <= SMALL
+        modest = plan.own.threaded and (not plan.formula or plan.formula.blocks) and count(terms) <= MODEST
+        self.store_within = cache_bytes if reused or modest else 0
 
     def __iter__(self) -> Iterator[Rung]:
-        for precision in ("exact",) if self.small or isinstance(self.kernel, Precomputed) else PRECISIONS:
-            with self._lock:
-                if precision not in self._rungs:
-                    self._rungs[precision] = self._build(precision)
-            if rung := self._rungs[precision]:
-                yield rung
+        return self.rungs("exact" if self.small or self.plan.stored else "float32")
 
     def _build(self, precision: str) -> Rung | None:
-        if isinstance(self.kernel, Precomputed):
-            return Rung(Stored(self.kernel, self.kernel.matrix, self.rows[:, 0].astype(np.intp)), 0.0)
+        rung = super()._build(precision)
         if precision == "exact":
-            return Rung(Stored.of(self.exact) if self.small else self.exact, 0.0)
-        if precision == "float32" and not FLOAT32_RANGE[0] < self.diagonal.max() < FLOAT32_RANGE[1]:
-            return None
-        fast = evaluator(self.kernel, self.rows, precision, self.blas_from)
-        error = self.gauge.error(fast) if fast else float(np.finfo(np.float32).eps)
-        if not fast and precision == "float32":
-            fast = Evaluator(self.kernel, self.rows, np.float32)  # its cache holds twice the rows
-        if not fast or not error <= TRUSTED_ERROR:
-            return None
-        if not fast.cheap and fast.size**2 * fast.dtype.itemsize <= self.store_within:
-            fast, self.store_within = Stored.of(fast), 0
-        return Rung(fast, error)
+            return Rung(Stored.of(self.exact), 0.0) if self.small and not self.plan.stored else rung
+        if (
+            not self.plan.formula
+            and precision == "float32"
+            and FLOAT32_RANGE[0] < self.diagonal.max() < FLOAT32_RANGE[1]
+        ):
+            # Its cache holds twice the rows.
+            rung = Rung(Evaluator(self.plan.own, self.terms, np.float32), float(np.finfo(np.float32).eps))
+        if (
+            rung
+            and not rung.evaluator.cheap
+            and len(self.diagonal) ** 2 * rung.evaluator.dtype.itemsize <= self.store_within
+        ):
+            rung, self.store_within = rung._replace(evaluator=Stored.of(rung.evaluator)), 0
+        return rung
 
     @cached_property
     def _typical(self) -> tuple[float, float, float]:
         """Of some rows: the mean of k(x, x), the mean size of k(x, y), and the variance in feature space."""
         evaluator, n = next(iter(self)).evaluator, len(self.diagonal)
-        rows = evaluator.take(evaluator.rows, np.arange(16) * n // 16)
+        rows = evaluator.rows[np.arange(16) * n // 16]
         block = np.asarray(evaluator.values(rows, rows), np.float64)
         own = float(block.diagonal().mean())
         return own, float(np.abs(block[np.triu_indices(16, 1)]).mean()), own - float(block.mean())
@@ -112,7 +88,7 @@ class Ladder:
         free, support = variables.free(), np.flatnonzero(variables.beta)
         if 4 * rung.error * sizes.max() * lengths[free].max(initial=0) > allowed:
             return False  # a few close pairs could then spoil rows that no sample would find
-        extent = (self.gauge.extent if self.tabular else self.diagonal)[rows]
+        extent = self.own_extent[rows]
         extent = extent - extent.min()
         suspects = [
             free[:: len(free) // 32 + 1],
@@ -123,9 +99,8 @@ class Ladder:
             largest(extent, 4),
         ]
         checked = np.unique(np.concatenate(suspects))
-        sums = self.exact.sums(
-            self.rows[rows[support]], variables.beta[support, None], self.rows[rows[checked]]
-        )
+        A, B = (self.exact.encode(self.terms[rows[index]]) for index in (support, checked))
+        sums = self.exact.sums(A, variables.beta[support, None], B)
         errors = problem.linear[checked] - sums[:, 0] - variables.gradient[checked]
         # A row far from the margin may be off by a share of its distance from it.
         distance = np.abs(variables.gradient[checked] - survey.top[variables.group[checked]])

@@ -5,23 +5,10 @@ from typing import Any
 import numpy as np
 
 from kernelreg.data.samples import Array
-from kernelreg.evaluation.evaluator import Evaluator, Stored
-from kernelreg.evaluation.evaluators import Compiled
+from kernelreg.evaluation.evaluator import Evaluator
+from kernelreg.evaluation.stored import gather, row_sum
+from kernelreg.evaluation.tiles import Source
 from kernelreg.parallel.forking import cached_property
-from kernelreg.solver.dual.smo import Recipe, Source
-from kernelreg.solver.dual.stored_rows import gather, row_sum
-
-# SMO computes its own rows from a transposed copy of the working set, which must stay in the L2 cache.
-WIDEST_RECIPE = 320
-
-
-def lazy_source(evaluator: Evaluator, rows: Array) -> Source | None:
-    """For an evaluator whose rows SMO can get by itself."""
-    if isinstance(evaluator, Stored):
-        return Source(evaluator.gram, None, evaluator.rows[rows])
-    if isinstance(evaluator, Compiled) and evaluator.rows.table.width <= WIDEST_RECIPE:
-        return Source(None, Recipe(evaluator.program, evaluator.rows.table), rows)
-    return None
 
 
 class Matrix:
@@ -36,34 +23,27 @@ class Matrix:
         return self._take(slice(None))
 
     def _take(self, index: Array | slice) -> Any:
-        return self.evaluator.take(self.evaluator.rows, self.rows[index])
+        return self.evaluator.rows[self.rows[index]]
 
     def source(self, index: Array) -> Source:
         """For SMO on these variables."""
-        return lazy_source(self.evaluator, self.rows[index]) or Source(
-            self.block(index), None, np.arange(len(index))
+        return self.evaluator.source(self.rows[index]) or Source.of_matrix(
+            self.block(index), np.arange(len(index))
         )
 
     def block(self, index: Array) -> Array:
         """K[index][:, index]"""
         part = self._take(index)
-        return self.evaluator.fill(part, part, np.empty((len(index), len(index)), self.evaluator.dtype))
+        return self.evaluator.fill(part, part)
 
     def times(self, index: Array, weights: Array) -> Array:
         """K[:, index] @ weights, in float64."""
-        return self.evaluator.sums(self._take(index), weights[:, None], self.columns)[:, 0]
+        return self.evaluator.sums(
+            self._take(index), self.evaluator.encode_weights(weights[:, None]), self.columns
+        )[:, 0]
 
     def subset(self, index: Array) -> "Matrix":
         return matrix_of(self.evaluator, self.rows[index], self.budget)
-
-
-class Gathered(Matrix):
-    """Reads a stored Gram matrix."""
-
-    evaluator: Stored
-
-    def times(self, index: Array, weights: Array) -> Array:
-        return row_sum(self.evaluator.gram, self.columns[index], weights, self.columns)
 
 
 class Cached(Matrix):
@@ -158,6 +138,4 @@ def matrix_of(evaluator: Evaluator, rows: Array, budget: int, repeated: bool = F
     if repeated:
         distinct, position = np.unique(rows, return_inverse=True)
         return Repeated(matrix_of(evaluator, distinct, budget), position)
-    if isinstance(evaluator, Stored):
-        return Gathered(evaluator, rows, budget)
     return (Matrix if evaluator.cheap else Cached)(evaluator, rows, budget)

@@ -17,31 +17,13 @@ from kernelreg.evaluation.lanes import (
     store,
     tagged,
 )
-from kernelreg.evaluation.program import Program, run, set_registers
-from kernelreg.evaluation.tiles import Table, measure_row, transpose
+from kernelreg.evaluation.tiles import Source, lay, run
 from kernelreg.solver.variables import Variables, offsets
 
 # A curvature this far below zero, against the diagonal, is more than float32's rounding.
 NEGATIVE = 1e-4
 # More steps than this for each variable is zigzagging, for which the caller has a better method.
 STEPS_PER_VARIABLE = 20
-
-
-class Recipe(NamedTuple):
-    program: Program
-    table: Table
-
-
-class Source(NamedTuple):
-    """A matrix or a recipe, from which SMO gets a kernel row when it first needs it. Most it never does."""
-
-    matrix: Array | None
-    recipe: Recipe | None
-    rows: Array  # each variable's row there
-
-    @property
-    def dtype(self) -> Any:
-        return self.recipe.table.values.dtype if self.recipe else np.asarray(self.matrix).dtype
 
 
 class Outcome(NamedTuple):
@@ -66,17 +48,20 @@ def smo_whole(
     Returns the steps that each took, and a pair with negative curvature if there was one.
     """
     steps, everyone = np.empty(len(ends), np.int64), np.arange(ends[-1])
-    reduction = 100 * float(np.finfo(source.dtype).eps)  # all that SMO's own copy of the gradient resolves
+    reduction = 100 * float(
+        np.finfo(source.matrix.dtype).eps
+    )  # all that SMO's own copy of the gradient resolves
     i, j = _run(variables, everyone, ends, source, tol, reduction, max_steps, steps, True)
     return steps, everyone[[i, j]] if i >= 0 else everyone[:0]
 
 
 def _run(variables: Variables, chosen: Array, ends: Array, source: Source, *settings: Any) -> tuple[int, int]:
-    size, recipe = int(np.diff(ends, prepend=0).max() if len(ends) > 1 else ends[0]), source.recipe
-    work = aligned(_panel_size(recipe, size) + padded(size) * (2 + 2 * variables.groups + size), source.dtype)
-    places = np.empty(size + (recipe.table.width if recipe else 0), np.int64)
-    eps = float(np.finfo(work.dtype).eps)
-    return _each(variables, chosen, ends, *source, work, places, np.empty(size), eps, *settings)  # type: ignore[no-any-return]
+    size = int(np.diff(ends, prepend=0).max() if len(ends) > 1 else ends[0])
+    work = aligned(padded(size) * (_lines(source) + 2 + 2 * variables.groups + size), source.matrix.dtype)
+    packed, eps = source.packed, float(np.finfo(work.dtype).eps)
+    lines = np.arange(packed.dense.shape[1], _lines(source), dtype=np.uint32) * LANES
+    scratch = work, np.empty(size, np.int64), lines, np.empty(size)
+    return _each(variables, chosen, ends, source, *scratch, eps, *settings)  # type: ignore[no-any-return]
 
 
 @jit
@@ -84,11 +69,10 @@ def _each(
     variables: Variables,
     chosen: Array,
     ends: Array,
-    matrix: Array | None,
-    recipe: Recipe | None,
-    rows: Array,
+    source: Source,
     work: Array,
     places: Array,
+    lines: Array,
     before: Array,
     eps: float,
     tol: float,
@@ -103,9 +87,8 @@ def _each(
         for t in range(size):
             before[t] = variables.beta[part[t]]
         limit = min(max_steps, STEPS_PER_VARIABLE * size + 1000)
-        steps[p], i, j = _smo(
-            variables, part, matrix, recipe, rows[start : ends[p]], work, places, eps, tol, reduction, limit
-        )
+        rows = source.rows[start : ends[p]]
+        steps[p], i, j = _smo(variables, part, source, rows, work, places, lines, eps, tol, reduction, limit)
         if i >= 0:
             suspects = start + i, start + j
         gradient = variables.gradient[start : ends[p]]
@@ -120,62 +103,61 @@ def _each(
 
 
 @inline
-def _panel_size(recipe: Recipe | None, size: int) -> int:
-    """A recipe needs its registers at the start of `work`, and then all of the working set's tiles."""
-    if recipe is None:
-        return 0
-    return LANES * len(recipe.program.registers) + padded(size) * (recipe.table.width + 1)
+def _lines(source: Source) -> int:
+    """In each of the working set's tiles, which lie at the start of `work`."""
+    return int(source.packed.dense.shape[1] + source.packed.sparse_width)
 
 
 @inline
-def _lay_panel(recipe: Recipe, rows: Array, work: Array, lines: Array) -> None:
-    for at in range(0, _panel_size(recipe, len(rows)), LANES):
-        store(work, at, 0)
-    set_registers(recipe.program, work)
-    for column in range(len(lines)):
-        lines[column] = (column + 1) * LANES
-    for first in range(0, len(rows), LANES):
-        transpose(recipe.table, rows, first, work, _panel_size(recipe, first), lines)
-
-
-@inline
-def _write_row(
-    matrix: Array | None, recipe: Recipe | None, rows: Array, i: int, work: Array, at: int, lines: Array
-) -> None:
-    if matrix is not None:
-        store(work, at + padded(len(rows)) - LANES, 0)
-        row, stored = work[at:], matrix[rows[i]]
+def _write_row(source: Source, rows: Array, i: int, work: Array, at: int, lines: Array) -> None:
+    row, width = work[at:], padded(len(rows))
+    if source.program.address:
+        tile_size = _lines(source) * LANES
+        run(
+            source.program,
+            source.packed,
+            rows[i : i + 1],
+            work,
+            width // LANES,
+            tile_size,
+            lines,
+            row,
+            0,
+            0,
+            row,
+            0,
+        )
+    else:
+        store(row, width - LANES, 0)
+        stored = source.matrix[rows[i]]
         for t in range(len(rows)):
             row[t] = stored[np.uint64(rows[t])]
-    if recipe is not None:
-        for first in range(0, len(rows), LANES):
-            measures = measure_row(recipe.table, rows[i], work, _panel_size(recipe, first), lines)
-            store(work, at + first, run(recipe.program.steps, work, measures))
 
 
 @inline
 def _smo(
     variables: Variables,
     chosen: Array,
-    matrix: Array | None,
-    recipe: Recipe | None,
+    source: Source,
     rows: Array,
     work: Array,
-    places: Array,
+    row_at: Array,
+    lines: Array,
     eps: float,
     tol: float,
     reduction: float,
     max_steps: int,
 ) -> tuple[int, int, int]:
     beta, gradient, lower, upper, diagonal, group, epsilon, groups = variables
-    size, width, panel = len(chosen), padded(len(chosen)), _panel_size(recipe, len(chosen))
+    size, width = len(chosen), padded(len(chosen))
+    panel = width * _lines(source)
     # `work` is laid out in lines of `width`: the gradient, the diagonal, each group's offsets, kernel rows.
     GRADIENT, DIAGONAL, OFFSETS = panel, panel + width, panel + 2 * width
     unused = OFFSETS + 2 * groups * width
-    row_at, lines = places[:size], places[size:]
-    if recipe is not None:
-        lines = lines[: recipe.table.width]
-        _lay_panel(recipe, rows, work, lines)
+    for at in range(0, panel * bool(source.packed.sparse_width), LANES):
+        store(work, at, 0)
+    for first in range(0, size * bool(panel), LANES):
+        lay(source.packed, rows[first : first + LANES], work[first * _lines(source) :], lines)
     for t in range(0, width, LANES):
         store(work, GRADIENT + t, 0)
         store(work, DIAGONAL + t, 0)
@@ -207,7 +189,8 @@ def _smo(
         UP, DOWN = OFFSETS + 2 * g * width, OFFSETS + (2 * g + 1) * width
         settled += 1
 
-        # Apply the last step, and find i: the steepest way up. Tags blur less near the last level.
+        # Apply the last step, and find i: the steepest way up. A tag costs a slope its last
+        # digits, so slopes are taken from the last step's level, where the steepest are small.
         best = filled(work, -np.inf)
         for t in range(0, width, LANES):
             slopes = load(work, GRADIENT + t) - (load(work, row_i + t) - load(work, row_j + t)) * step
@@ -220,7 +203,7 @@ def _smo(
         level = work[GRADIENT + i] + work[UP + i]
         if row_at[i] < 0:
             row_at[i], unused = unused, unused + width
-            _write_row(matrix, recipe, rows, i, work, row_at[i], lines)
+            _write_row(source, rows, i, work, row_at[i], lines)
         row_i = row_at[i]
 
         # Find j: the way down that gains most together with i.
@@ -237,7 +220,7 @@ def _smo(
             continue
         if row_at[j] < 0:
             row_at[j], unused = unused, unused + width
-            _write_row(matrix, recipe, rows, j, work, row_at[j], lines)
+            _write_row(source, rows, j, work, row_at[j], lines)
         row_j = row_at[j]
 
         u, v = chosen[i], chosen[j]

@@ -5,8 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from kernelreg.errors import PrecisionError
+from kernelreg.evaluation.precision import FLOAT32_RANGE
 from kernelreg.solver.dual.descent import OutOfSteps, Run, Stalled, descend
-from kernelreg.solver.dual.ladder import FLOAT32_RANGE, Ladder
+from kernelreg.solver.dual.ladder import TrainingLadder
 from kernelreg.solver.dual.matrices import Matrix, matrix_of
 from kernelreg.solver.problem import NoMargin, Problem, Solution, margin
 from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
@@ -24,14 +25,14 @@ SEARCH_FOR_A_MARGIN = 2e9
 MEANINGLESS = 1e-3
 
 
-def solve(ladder: Ladder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
+def solve(ladder: TrainingLadder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
     if (reach := ladder.reach(problem)) < 1 and run.max_steps == np.inf:
         with suppress(PrecisionError):
             return _climb(ladder, problem, tol * reach, budget, run)
     return _climb(ladder, problem, tol, budget, run)
 
 
-def _climb(ladder: Ladder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
+def _climb(ladder: TrainingLadder, problem: Problem, tol: float, budget: int, run: Run) -> Solution:
     variables = Variables.of(problem, ladder.diagonal[problem.rows])
     repeated = problem.groups > 1 and not problem.free_margin
     in_range = np.abs(problem.linear).max() < FLOAT32_RANGE[1]

@@ -37,7 +37,7 @@ def random_kernel(rng, depth):
 def test_random_expressions(seed):
     k, expected = random_kernel(np.random.default_rng(seed), 3)
     rows = k.prepare(X)
-    quick = pickle.loads(pickle.dumps(k.for_pairs(10, rows))).for_pairs(10, rows)
+    quick = pickle.loads(pickle.dumps(k)).for_pairs(10**9, rows)
     forms = [k.gram(X), k.gram(csr_array(X)), k.block(rows, rows), quick.block(rows, rows)]
     if k.has_features:
         features = dense(k.features(X))
@@ -81,11 +81,11 @@ def test_grid_search_reaches_weights():
 
 @pytest.mark.parametrize(
     ("spec", "kind"),
-    [("2*rbf + matern**2", Radial), ("on(rbf, [1])", Radial), ("normalized(linear)", DotProduct)],
+    [("2*rbf + matern**2", "‖x − y‖²"), ("normalized(linear)", "x·y"), ("on(rbf, [1]) + linear", "its formula")],
 )
-def test_combinations_on_one_measure_keep_the_fast_path(spec, kind):
+def test_a_combination_is_one_formula(spec, kind):
     k = get_kernel(spec)
-    assert isinstance(k.for_pairs(1, k.prepare(X)), kind)
+    assert k.for_pairs(1, k.prepare(X)).runs_as.endswith(kind)
 
 
 def test_numbers_on_either_side():

@@ -1,11 +1,20 @@
-"""Bits that packed fingerprints share."""
+"""Dot products of wide rows of truth values, 64 at a time."""
 
 import numpy as np
 
-from kernelreg import jit
-from kernelreg.toolkit import Array
+from kernelreg.data.samples import Array
+from kernelreg.evaluation.jit import jit
 
 ONES, PAIRS, NIBBLES, BYTES = (np.uint64(0x0101010101010101 * byte) for byte in (0x55, 0x33, 0x0F, 0x01))
+
+
+def blank(height: int, width: int) -> Array:
+    return np.empty((height, -(-width // 64)), np.uint64)
+
+
+def packed(truths: Array) -> Array:
+    octets = np.packbits(truths, axis=1)
+    return np.pad(octets, ((0, 0), (0, -octets.shape[1] % 8))).view(np.uint64)
 
 
 @jit

@@ -1,1 +1,0 @@
-"""Plain Python kernels at speed: run on whole blocks if they never branch on a value, else through numba."""
