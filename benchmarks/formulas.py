@@ -53,16 +53,23 @@ def custom_kernels(X):
         "rbf*poly(degree=2, coef0=1)": (None, lambda A, B: np.exp(-g * r2(A, B)) * (g * A @ B.T + 1) ** 2),
         "on(rbf, ...)*on(laplacian, ...)": (
             f"on(rbf(gamma={g}), range({half}))*on(laplacian(gamma={per_column}), range({half}, {width}))",
-            lambda A, B: np.exp(-g * r2(A[:, :half], B[:, :half]) - per_column * l1(A[:, half:], B[:, half:])),
+            lambda A, B: np.exp(
+                -g * r2(A[:, :half], B[:, :half]) - per_column * l1(A[:, half:], B[:, half:])
+            ),
         ),
         "normalized(poly(coef0=1))": (
             None,
-            lambda A, B: ((g * A @ B.T + 1) / np.outer(*(np.sqrt(g * (V * V).sum(1) + 1) for V in (A, B)))) ** 3,
+            lambda A, B: (
+                ((g * A @ B.T + 1) / np.outer(*(np.sqrt(g * (V * V).sum(1) + 1) for V in (A, B)))) ** 3
+            ),
         ),
         "chi2": (f"chi2(gamma={per_column})", lambda A, B: pairwise.chi2_kernel(A, B, gamma=per_column)),
         "minmax": (None, lambda A, B: (s := shared(A, B)) / (A.sum(1)[:, None] + B.sum(1) - s + 1e-300)),
         "arccos": (None, None),
-        "a Cauchy kernel": (plain(lambda x, y: 1 / (1 + g * sum((x - y) ** 2))), lambda A, B: 1 / (1 + g * r2(A, B))),
+        "a Cauchy kernel": (
+            plain(lambda x, y: 1 / (1 + g * sum((x - y) ** 2))),
+            lambda A, B: 1 / (1 + g * r2(A, B)),
+        ),
         "a weight for each column": (
             plain(lambda x, y: np.exp(-np.sum(w * (x - y) ** 2))),
             lambda A, B: np.exp(-r2(A * w**0.5, B * w**0.5)),
@@ -131,7 +138,12 @@ def formulas(folder):
         for name, (kernel, gram) in custom_kernels(X).items():
             ours = timed(kernel or name, X, X_test, y)
             ratios.append((ours[0] / fit, ours[2] / value))
-            cells = shown(ours[0]), f"{ratios[-1][0]:.1f}×", f"{ours[2] * 1e9:.2f} ns", f"{ratios[-1][1]:.1f}×"
+            cells = (
+                shown(ours[0]),
+                f"{ratios[-1][0]:.1f}×",
+                f"{ours[2] * 1e9:.2f} ns",
+                f"{ratios[-1][1]:.1f}×",
+            )
             if gram := gram if shape == "narrow" else None:
                 peer = svm.SVC(kernel="precomputed")
                 theirs = seconds(lambda: peer.fit(gram(X, X), y).predict(gram(X_test, X)), most=1)  # noqa: B023
@@ -142,5 +154,14 @@ def formulas(folder):
             cells = f"({ours[0] / fit:.1f}×)", f"{ours[2] * 1e9:.2f} ns", f"({ours[2] / value:.1f}×)"
             row(name, shape, shown(ours[0]), *cells, shown(ours[3]), "")
     means, worst = gmean(ratios), np.max(ratios, axis=0)
-    row("geometric mean", "", "", f"**{means[0]:.1f}×**", "", f"**{means[1]:.1f}×**", "", f"**{gmean(usual):.0f}×**")
+    row(
+        "geometric mean",
+        "",
+        "",
+        f"**{means[0]:.1f}×**",
+        "",
+        f"**{means[1]:.1f}×**",
+        "",
+        f"**{gmean(usual):.0f}×**",
+    )
     row("worst", "", "", f"{worst[0]:.1f}×", "", f"{worst[1]:.1f}×", "", f"{min(usual):.0f}×")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.toolkit import FormulaKernel, codes_of, count_table
+from kernelreg.toolkit import FormulaKernel, codes_of, count_table, map_entries
 
 
 def overlap(shared: Any, x_size: Any, y_size: Any) -> Any:
@@ -21,8 +21,10 @@ class Tanimoto(FormulaKernel):
 
     domain = "binary"
 
+    def prepare(self, X: Any) -> Any:
+        return map_entries(lambda values: values != 0, X)
+
     def formula(self, x: Any, y: Any) -> Any:
-        x, y = x != 0, y != 0
         return overlap(np.sum(x & y), x.sum(), y.sum())
 
 
@@ -32,4 +34,4 @@ class Jaccard(Tanimoto):
     domain = "set"
 
     def prepare(self, X: Any) -> Any:
-        return count_table(codes_of(chain.from_iterable(X)), map(len, X))
+        return super().prepare(count_table(codes_of(chain.from_iterable(X)), map(len, X)))

@@ -28,12 +28,12 @@ class Job:
     def trainers(self, specs: Sequence[str], plot: Path | None) -> dict[str, "Trainer"]:
         """One for each kernel. The quick checks come first, and the data is read once."""
         check_outputs(self.model, plot, inputs=(self.data, self.test))
-        from kernelreg.jobs.dataset import Source
+        from kernelreg.jobs.dataset import TrainingFile
         from kernelreg.jobs.training import Trainer
         from kernelreg.registry.source import resolve
 
         kernels = {spec: resolve(spec) for spec in specs}
-        source = Source.read(self.data, self.roles, self.reading, self.task)
+        source = TrainingFile.read(self.data, self.roles, self.reading, self.task)
         return {
             spec: Trainer(source.dataset(kernel, self.scale), self.params, self.scale != "none")
             for spec, kernel in kernels.items()

@@ -124,6 +124,8 @@ class Vectors(Domain):
 
 
 def _outside(values: Array, level: Any) -> Array:
+    if np.all(level == BINARY):
+        return np.asarray((values != 0) & (values != 1))
     outside: Array = (level >= NONNEGATIVE) & (values < 0)
     if np.max(level, initial=REAL) >= UNIT_INTERVAL:
         outside |= (level >= UNIT_INTERVAL) & (values > 1)

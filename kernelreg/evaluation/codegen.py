@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from kernelreg.evaluation.lanes import LANES
 from kernelreg.evaluation.listing import Step
-from kernelreg.evaluation.vector_math import I32, I64, Vectors
+from kernelreg.evaluation.vector_math import I32, I64, VectorMath
 
 # All are 64-bit integers: addresses, counts, and strides in numbers.
 ARGUMENTS = (
@@ -59,8 +59,8 @@ def _processor() -> tuple[str, str]:
     """As numba sees it, so that its settings hold here too."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
-    return config.CPU_NAME or llvm.get_host_cpu_name(), features  # type: ignore[attr-defined]
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return config.CPU_NAME or llvm.get_host_cpu_name(), features
 
 
 @lru_cache(maxsize=256)
@@ -74,7 +74,7 @@ def compiled(steps: tuple[Step, ...], dtype: np.dtype[Any], sharp: bool, careful
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64] * len(ARGUMENTS)), "values")
     builder = ir.IRBuilder(function.append_basic_block())
     lanes = min(LANES, registers * register // dtype.itemsize)
-    _Writer(Vectors(builder, dtype, lanes, sharp, careful), steps).write()
+    _Writer(VectorMath(builder, dtype, lanes, sharp, careful), steps).write()
     with global_compiler_lock:
         machine = llvm.Target.from_default_triple().create_target_machine(name, features, opt=2, jit=True)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(str(module)), machine)
@@ -83,7 +83,7 @@ def compiled(steps: tuple[Step, ...], dtype: np.dtype[Any], sharp: bool, careful
 
 
 class _Writer:
-    def __init__(self, vectors: Vectors, steps: tuple[Step, ...]) -> None:
+    def __init__(self, vectors: VectorMath, steps: tuple[Step, ...]) -> None:
         self.v, self.b, self.steps = vectors, vectors.b, steps
         self.argument = dict(zip(ARGUMENTS, self.b.function.args, strict=True))
         self.settings = {

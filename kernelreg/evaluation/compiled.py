@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelreg.data.geometry import distinct
 from kernelreg.data.samples import Array, Bundle, is_sparse, spans
 from kernelreg.evaluation import bits, codegen, tiles
 from kernelreg.evaluation.evaluator import Blocks, Evaluator, settled
 from kernelreg.evaluation.lanes import LANES, aligned, padded
 from kernelreg.evaluation.listing import Listing, listed
 from kernelreg.evaluation.lowering import BLAS_FROM, Given, Lowering, ties
+from kernelreg.evaluation.numbering import Numbering
 from kernelreg.evaluation.tiles import BURST, Packed, Program, Source, Weights
 from kernelreg.formula.formula import Formula
 from kernelreg.formula.nodes import Node, measure
@@ -84,13 +84,12 @@ class Compiled(Evaluator):
         self.tile, self.tallest = (BLAS_TILE, BLAS_ROWS) if listing.givens else (int(TASK / self.cost), 2**62)
         self.used = [self._used(pair) for pair in listing.sparse]
 
-    def _used(self, pair: tuple[Node, Node]) -> Array | None:
+    def _used(self, pair: tuple[Node, Node]) -> Numbering | None:
         """The columns of its own rows, where most columns of a sparse quantity are not among them."""
         if pair[0].shape[0] <= 2**16 or pair in self.listing.weighted:
             return None
-        return distinct(
-            *(_entries(values).indices for values in self.formula.quantities(list({*pair}), self.terms))
-        )
+        tables = self.formula.quantities(list({*pair}), self.terms)
+        return Numbering(np.concatenate([_entries(table).indices for table in tables]))
 
     # Encoding
 
@@ -132,7 +131,8 @@ class Compiled(Evaluator):
         return Encoded(packed, terms, np.arange(height), operands)
 
     def _packed(self, dense: Array, chunks: list[dict[Node, Any]]) -> Packed:
-        sizes, columns, values, bands, width = [[0]], [], [], [], 0
+        sizes, bands, width = [np.zeros(1, np.int64)], list[int](), 0
+        columns, values = [np.empty(0, np.uint32)], [np.empty(0, self.dtype)]
         for pair, used in zip(self.listing.sparse, self.used, strict=True):
             for side, quantity in enumerate(pair):
                 if side and quantity is pair[0]:  # one band serves both sides
@@ -140,17 +140,15 @@ class Compiled(Evaluator):
                     continue
                 for table in (chunk[quantity] for chunk in chunks):
                     sizes.append(np.diff(table.indptr))
-                    columns.append(width + (table.indices if used is None else _among(used, table.indices)))
+                    columns.append(width + (table.indices if used is None else used(table.indices)))
                     values.append(table.data)
             bands.append((2 * len(bands) + (pair[0] is not pair[1])) * len(dense))
-            width += pair[0].shape[0] if used is None else len(used) + 1
+            width += pair[0].shape[0] if used is None else used.size + 1
         with np.errstate(over="ignore"):
-            arrays = [
-                np.concatenate(each or [[]], dtype=kind, casting="unsafe")
-                for each, kind in ((columns, np.uint32), (values, self.dtype))
-            ]
+            numbers = np.concatenate(values, dtype=self.dtype)
+        places = np.concatenate(columns, dtype=np.uint32, casting="unsafe")
         return Packed(
-            dense, np.concatenate(sizes, dtype=np.int64).cumsum(), *arrays, np.array(bands, np.int64), width
+            dense, np.concatenate(sizes).cumsum(), places, numbers, np.array(bands, np.int64), width
         )
 
     def encode_weights(self, weights: Any) -> Any:
@@ -246,7 +244,7 @@ class Exact(Compiled):
     def source(self, rows: Array) -> None:
         return None
 
-    encode_weights, add_sums = Evaluator.encode_weights, Evaluator.add_sums  # type: ignore[assignment]
+    encode_weights, add_sums = Evaluator.encode_weights, Evaluator.add_sums
 
     def values(self, A: Encoded, B: Encoded, settle: bool = True) -> Array:
         """Without `settle`, Python is not asked: for rows that were made up."""
@@ -290,9 +288,3 @@ class _Stored(NamedTuple):
     data: Array
     indices: Array
     indptr: Array
-
-
-def _among(used: Array, columns: Array) -> Array:
-    """Each column's place among those used. All others share one more."""
-    places = np.searchsorted(used, columns)
-    return np.where(np.append(used, -1)[places] == columns, places, len(used))

@@ -1,4 +1,4 @@
-"""A lowered formula as steps, without its numbers and sizes: so formulas that differ in those share their code."""
+"""A lowered formula as steps, apart from its numbers and sizes. Formulas with the same steps share code."""
 
 import math
 from dataclasses import dataclass, field

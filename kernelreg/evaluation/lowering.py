@@ -33,6 +33,7 @@ from kernelreg.formula.nodes import (
     rebuilt,
     reduce,
     shared_quantity,
+    squared_length,
     substituted,
     walk,
 )
@@ -42,6 +43,8 @@ from kernelreg.formula.sparse import Entries
 
 # Above this many non-zeros in a dense row, a BLAS product beats the loops.
 BLAS_FROM = 80
+# From this many columns, dense truth values are quicker to count 64 at a time than to list.
+BITS_FROM = 320
 # A table has a piece for each value of a float32's highest bits: 16 pieces an octave.
 PIECE_BITS = 19
 STEPS = (np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.remainder, np.fmod, np.heaviside)
@@ -175,7 +178,8 @@ class Lowering:
                 alone.append(_times(factor, own))
                 continue
             values = self.values(f), self.values(g)
-            if all(not v.fill.any() if isinstance(v, Entries) else skip_zeros for v in values):
+            bits = f.dtype == g.dtype == BOOL and size > BITS_FROM
+            if all(not v.fill.any() if isinstance(v, Entries) else skip_zeros and not bits for v in values):
                 ends = (_entry(f, g, side) for side in "xy")
                 dot = self._sparse(apply(np.multiply, *ends), f)
             else:
@@ -256,8 +260,8 @@ def _times(factor: float, value: Node) -> Node:
 
 
 def _summed(quantity: Node, size: int) -> Node:
-    if quantity.op is np.square and quantity.args[0].dtype == FLOAT and quantity.shape:
-        return node("matmul", quantity.args * 2, (), FLOAT)
+    if quantity.op is np.square and quantity.shape:
+        return squared_length(quantity.args[0])
     return reduce(np.add, quantity) if quantity.shape else _times(size, quantity)
 
 

@@ -46,7 +46,7 @@ class Plan:
         form = "vectorised blocks" if self.own.threaded else IN_PYTHON
         return Plan(self.own, None, f"{form}: its samples differ in shape") if self.formula else self
 
-    def terms(self, *rows: Prepared) -> tuple[Any, ...]:
+    def terms(self, *rows: Prepared) -> Any:
         """The plan that suits all of these prepared rows, and what its evaluators take for each set."""
         if self.formula:
             with suppress(Unfit):
@@ -68,7 +68,9 @@ class Plan:
         return self.evaluator(terms, "exact")  # type: ignore[return-value]
 
     def diagonal(self, terms: Prepared) -> Array:
-        return settled(self.formula, self.own, terms, terms) if self.formula else self.own.diagonal(terms)
+        if self.formula and not self.own.threaded:
+            return settled(self.formula, self.own, terms, terms)
+        return self.own.diagonal(terms.parts[0] if self.formula else terms)
 
     def block(self, A: Prepared, B: Prepared) -> Array:
         """The float64 values between prepared rows, of any number."""
@@ -80,7 +82,7 @@ class Plan:
 def planned(own: Blocks, traced: Callable[[Node, "Planner"], StandIn], pairs: int, sample: Prepared) -> Plan:
     """For about this many values on rows like these. `traced` builds the formula with the planner's help.
 
-    The plan never depends on the clock or on what was compiled before, so one input always gives the same bits.
+    It never depends on the clock or on what was compiled before, so one input always gives the same bits.
     """
     if not count(sample):
         return Plan(own, None, "vectorised blocks" if own.threaded else IN_PYTHON)
@@ -92,7 +94,7 @@ def planned(own: Blocks, traced: Callable[[Node, "Planner"], StandIn], pairs: in
         current.reset(token)
     forms = dict(planner.slow)
     if formula.root.op == "block" and formula.root.args[0].args[0] is THE_SAMPLE:
-        return Plan(formula.root.data, None, *set(forms.values()))
+        return Plan(formula.root.data, None, planner.slow[0][1])
     if forms:
         runs_as = "; ".join([*(f"{name}: {form}" for name, form in forms.items()), "the rest compiled"])
     else:
@@ -109,8 +111,8 @@ def _description(formula: Formula) -> str:
 def _telling_rows(sample: Prepared) -> Prepared:
     """Rows from all over the sample, with the smallest and the largest of a table's."""
     chosen = np.arange(COMPARED_ROWS - 2) * (count(sample) - 1) // (COMPARED_ROWS - 3)
-    if _is_table(sample):
-        sizes = squared_norms(sample[:4096])
+    if _is_table(sample) and sample.dtype == FLOAT:
+        sizes = squared_norms(sample[:256])
         chosen = np.append(chosen, [sizes.argmin(), sizes.argmax()])
     return sample[np.array(sorted(set(chosen.tolist())))]
 

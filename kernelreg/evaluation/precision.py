@@ -1,4 +1,4 @@
-"""The one policy on precision, for fit and prediction: which evaluators of some rows can be trusted, and how far."""
+"""The one policy on precision, for fit and prediction: which evaluators can be trusted, and how far."""
 
 import threading
 from collections.abc import Iterator
@@ -105,7 +105,10 @@ class Ladder:
             *(_blended(blend, p) if at in self._centres else p[nearest] for at, p in enumerate(rows.parts))
         )
         with np.errstate(all="ignore"):
-            exact = self.exact.values(self.exact.encode(rows), self.exact.encode(others), settle=False)  # type: ignore[call-arg]
+            if formula.is_of_measures:
+                exact = formula.block(rows, others)
+            else:
+                exact = self.exact.values(self.exact.encode(rows), self.exact.encode(others), settle=False)  # type: ignore[call-arg]
             lengths = np.sqrt(np.abs(self.diagonal[probes]))
             return (
                 probes,
@@ -125,13 +128,14 @@ class Ladder:
 
 def _median(X: Array) -> Array:
     sample = X[:: len(X) // 128 + 1]
-    return np.nan_to_num(np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]).astype(np.float64)
+    median = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    return np.where(np.isfinite(median), median, 0.0).astype(np.float64)
 
 
 def _blended(blend: Array, rows: Prepared) -> Prepared:
     """blend @ rows, in the form of `rows`, however wide they are."""
     if not is_sparse(rows):
-        return np.tensordot(blend, rows, 1)
+        return (blend @ rows.reshape(len(rows), -1)).reshape(-1, *rows.shape[1:])
     narrow, used = compacted(rows)
     mixed = type(rows)(blend) @ narrow
     mixed.sort_indices()

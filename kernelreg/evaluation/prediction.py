@@ -17,12 +17,14 @@ TRIED = 8
 
 
 class WeightedSums:
-    """Σᵢ weights[i] k(rowsᵢ, x), to within `allowed` or float64's rounding. `weights` is CSR, rows × outputs."""
+    """Σᵢ weights[i] k(rowsᵢ, x), to `allowed` or to float64's rounding. `weights` is CSR, rows × outputs."""
 
     def __init__(self, plan: Plan, rows: Prepared, weights: Any, least: str, allowed: float) -> None:
         self.plan, terms = plan.terms(rows)
         self.rows, self.weights, self.allowed = rows, weights, allowed
-        self.ladder = Ladder(self.plan, terms, self.plan.diagonal(terms) if self.plan.formula else np.empty(0))
+        self.ladder = Ladder(
+            self.plan, terms, self.plan.diagonal(terms) if self.plan.formula else np.empty(0)
+        )
         self.threaded = self.plan.threaded
         self.fast, self.reach = None, -np.inf
         for rung in self.ladder.rungs(least if self.plan.formula else "exact"):

@@ -53,7 +53,7 @@ class Weights(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Where SMO gets a kernel row when it first needs it: from a matrix, or from a program if there is one."""
+    """Where SMO gets a kernel row when it first needs it: from a program if there is one, else a matrix."""
 
     matrix: Array
     program: Program
@@ -87,17 +87,12 @@ def _call(_, address, arguments):  # type: ignore[no-untyped-def]
 
 @inline
 def run(
-    program: Program, packed: Packed, rows: Array, tiles: Array, tile_count: int, tile_size: int, lines: Array,
-    given: Array, given_stride: int, given_size: int, out: Array, out_stride: int,
-) -> None:  # fmt: skip
+    program: Program, packed: Packed, rows: Array, tiles: Any, lines: Array, given: Any, out: Any
+) -> None:
+    """The tuples are (tiles, their count, their size), (given, stride, block size) and (out, stride)."""
     dense, starts, columns, values, _, _ = packed
-    _call(
-        program.address,
-        (
-            program.settings, program.constants, dense, dense.shape[1], starts, columns, values, len(dense),
-            rows, len(rows), tiles, tile_count, tile_size, lines, given, given_stride, given_size, out, out_stride,
-        ),
-    )  # fmt: skip
+    table = dense, dense.shape[1], starts, columns, values, len(dense), rows, len(rows)
+    _call(program.address, (program.settings, program.constants, *table, *tiles, lines, *given, *out))
 
 
 @inline
@@ -161,14 +156,20 @@ def evaluate(
         lay(other, laid, tile, lines)
         if not weights.width:
             run(
-                program, packed, rows, tile, 1, 0, lines, given[first:], stride, plane, values[first:], stride
+                program,
+                packed,
+                rows,
+                (tile, 1, 0),
+                lines,
+                (given[first:], stride, plane),
+                (values[first:], stride),
             )
         else:
             for output in range(weights.width):
                 store(sums, output * LANES, 0)
             for start in range(0, len(rows), BURST):
                 burst, own = rows[start : start + BURST], given[start * stride + first :]
-                run(program, packed, burst, tile, 1, 0, lines, own, stride, plane, scratch, LANES)
+                run(program, packed, burst, (tile, 1, 0), lines, (own, stride, plane), (scratch, LANES))
                 _add_weighted(scratch, weights, first_weight + start, len(burst), sums)
             for output in range(weights.width):
                 for lane in range(len(laid)):

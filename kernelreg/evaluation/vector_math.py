@@ -11,7 +11,10 @@ from kernelreg.evaluation.lowering import PIECE_BITS
 
 I32, I64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
-INTRINSICS = {np.absolute: "fabs", **{f: f.__name__ for f in (np.sqrt, np.floor, np.ceil, np.rint, np.trunc)}}
+INTRINSICS: dict[Any, str] = {
+    np.absolute: "fabs",
+    **{f: f.__name__ for f in (np.sqrt, np.floor, np.ceil, np.rint, np.trunc)},
+}
 ORDERS = {np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">=", np.equal: "=="}
 
 
@@ -40,10 +43,10 @@ def _exp2_terms(bits: int) -> list[float]:
     """Of 2^x for |x| ≤ ½: Taylor's series, or for float32 a shorter one that is fitted to it."""
     terms: list[float] = np.cumprod([1.0, *(np.log(2) / np.arange(1, 14))]).tolist()
     fit = np.polynomial.Chebyshev.interpolate(lambda t: np.polyval(terms[:0:-1], t), 4, [-0.5, 0.5])
-    return terms if bits == 64 else [1.0, *fit.convert(kind=np.polynomial.Polynomial).coef.tolist()]
+    return terms if bits == 64 else [1.0, *map(float, fit.convert(kind=np.polynomial.Polynomial).coef)]
 
 
-class Vectors:
+class VectorMath:
     """Truth values are vectors of bits, and all others vectors of floats."""
 
     def __init__(self, builder: Any, dtype: np.dtype[Any], lanes: int, sharp: bool, careful: bool) -> None:

@@ -1,4 +1,4 @@
-"""A branch inside a loop over n columns makes 2ⁿ paths. So it is rewritten to compute both sides, and choose."""
+"""A branch inside a loop over n columns makes 2ⁿ paths. So it is made to compute both sides, and choose."""
 
 import ast
 import dis
@@ -101,7 +101,7 @@ def _assignments(statement: ast.stmt) -> list[Any] | None:
 
 
 def flattened(func: FunctionType) -> CodeType | None:
-    """The function's code with choices for its branches. None if its source is not to be had, or has changed."""
+    """The function's code with choices for its branches. None if its source is missing or has changed."""
     code = func.__code__
     try:
         tree = ast.parse("".join(linecache.getlines(code.co_filename, func.__globals__)))
@@ -114,13 +114,13 @@ def flattened(func: FunctionType) -> CodeType | None:
     if len(twins) != 1 or _steps(twins[0]) != _steps(code):
         return None
     for each in ast.walk(tree):
-        if isinstance(each, ast.FunctionDef | ast.Lambda):
-            if (
-                min(part.lineno for part in [each, *getattr(each, "decorator_list", ())])
-                == code.co_firstlineno
-            ):
-                _Flattener().visit(each)
-                break
+        decorated: list[Any] = [each, *getattr(each, "decorator_list", ())]
+        if (
+            isinstance(each, ast.FunctionDef | ast.Lambda)
+            and min(p.lineno for p in decorated) == code.co_firstlineno
+        ):
+            _Flattener().visit(each)
+            break
     after = codes_in(compile(ast.fix_missing_locations(tree), code.co_filename, "exec"))
     place = code.co_qualname, code.co_firstlineno
     return next((each for each in after if (each.co_qualname, each.co_firstlineno) == place), None)

@@ -7,7 +7,19 @@ import numpy as np
 
 from kernelreg.data import geometry
 from kernelreg.data.samples import Array, Bundle, Prepared, count, is_sparse, spans
-from kernelreg.formula.nodes import OBJECT, PAIR, SAMPLE, Node, X, measure, node, walk
+from kernelreg.formula.nodes import (
+    BOOL,
+    OBJECT,
+    PAIR,
+    SAMPLE,
+    Node,
+    X,
+    measure,
+    node,
+    reduce,
+    squared_length,
+    walk,
+)
 from kernelreg.formula.replay import replay
 from kernelreg.formula.sparse import Entries
 
@@ -35,10 +47,12 @@ class Formula:
         self.leaves = [each for each in self.nodes if each.op in ("x", "y")]
         below = walk((leaf.args[0] for leaf in self.leaves), lambda each: not _is_stored(each))
         self.stored = [each for each in below if each.sides == SAMPLE and _is_stored(each)]
+        # Whether numpy is nearly as quick with it as compiled code is.
+        self.is_of_measures = all(measure(each) for each in self.nodes if each.op == "reduce")
         self.blocks = [each for each in self.nodes if each.op == "block"]
 
     def terms(self, rows: Prepared) -> Bundle:
-        """The rows themselves, then each stored quantity. Unfit if they differ in shape from the traced ones."""
+        """The rows themselves, then each stored quantity. Unfit if their shapes are not the traced ones."""
         found = replay([*self.stored, *self.guards], {THE_SAMPLE: rows})
         return Bundle(rows, *found[: len(self.stored)])
 
@@ -71,6 +85,11 @@ class Formula:
         """Between each row of A and the row of B in the same place."""
         known, rows = self._at_leaves(A, B), np.arange(len(A))
         whole = {each: each.data.paired(*map(known.get, each.args)) for each in self.blocks}
+        for each in self.nodes if A is B else ():
+            if found := measure(each):
+                quantity = found[1]
+                squares = reduce(np.add, quantity) if quantity.dtype == BOOL else squared_length(quantity)
+                whole[each] = self.quantities([squares], A)[0] if found[0] == "x·y" else np.zeros(len(A))
         return self._on_pairs(known, whole, rows, rows)
 
     def block(self, A: Bundle, B: Bundle) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from kernelreg.formula import nodes
 from kernelreg.formula.nodes import BOOL, FLOAT, PAIR, Node, apply
 from kernelreg.formula.recording import current, fail
-from kernelreg.formula.rewriting import NEUTRAL
+from kernelreg.formula.rewriting import NEUTRAL, as_squared_distance
 from kernelreg.formula.standins import (
     FUNCTIONS,
     StandIn,
@@ -66,18 +66,23 @@ def _count(values: Any) -> Any:
     return _sum(StandIn(truth(values), mask=lifted(values).mask))
 
 
-def _linear(function: Callable[[Any], Any], values: Any) -> Any:
-    """A linear map of x − y is the difference of the maps."""
+def _linear(function: Callable[[Any, Any], Any], values: StandIn, scale: Any = 1.0) -> Any:
+    """A linear map of x − y is the difference of the maps. `function` takes a vector and its factor."""
     node = values.node
     if node.sides != PAIR:
-        return function(values if node.sides else node.data)
-    first, last = (StandIn(arg) for arg in (node.args[0], node.args[-1]))
-    if node.op in (np.add, np.subtract, np.negative) and all(arg.shape == node.shape for arg in node.args):
-        return node.op(*(_linear(function, StandIn(arg)) for arg in node.args))  # type: ignore[operator]
-    if node.op is np.multiply and not first.node.sides:
+        return function(values if node.sides else node.data, scale)
+    first, last = node.args[0], node.args[-1]
+    if node.op is np.multiply and not first.sides:
         first, last = last, first
-    if node.op in (np.multiply, np.divide) and not last.node.sides and first.node.shape == node.shape:
-        return _linear(lambda each: function(node.op(each, last.node.data)), first)  # type: ignore[operator]
+    if node.op in (np.add, np.subtract) and first.shape == last.shape:
+        a, b = (_linear(function, StandIn(arg), scale) for arg in node.args)
+        return a + b if node.op is np.add else a - b
+    if node.op is np.negative:
+        return _linear(function, StandIn(first), -scale)
+    if node.op in (np.multiply, np.divide) and not last.sides and first.shape == node.shape:
+        return _linear(
+            function, StandIn(first), scale * last.data if node.op is np.multiply else scale / last.data
+        )
     raise NotImplementedError
 
 
@@ -92,11 +97,13 @@ def _matmul(a: Any, b: Any) -> Any:
     if sides_of([a, b]) != PAIR:
         return StandIn(nodes.node("matmul", [left, right], shape, dtype))
     if not shape:
+        if not a.mask and (distance := as_squared_distance(left, right)):
+            return StandIn(distance)
         return _reduced(np.maximum if dtype == BOOL else np.add, a * b)
     if not left.sides and not b.mask:
-        return _linear(partial(operator.matmul, left.data), b)
+        return _linear(lambda each, scale: (left.data * scale) @ each, b)
     if not right.sides and not a.mask:
-        return _linear(lambda each: each @ right.data, a)
+        return _linear(lambda each, scale: each @ (right.data.T * scale).T, a)
     raise NotImplementedError
 
 
@@ -116,7 +123,7 @@ def _norm(values: Any, ord: float | None = None) -> Any:
         return np.sqrt(_matmul(flat, flat))
     if ord in (0, 1, np.inf):
         return _count(values) if ord == 0 else _reduced(np.add if ord == 1 else np.maximum, abs(values))
-    return _sum(abs(values) ** ord) ** (1 / ord)  # type: ignore[operator]
+    return _sum(abs(values) ** ord) ** (1 / ord)
 
 
 def _rearranged(function: Callable[..., Any], values: Any, *args: Any, **options: Any) -> StandIn:
@@ -294,11 +301,11 @@ for _name in [
     "hypot",
 ]:
     FUNCTIONS[getattr(math, _name)] = partial(_from_math, getattr(math, _name), getattr(np, _name))
-FUNCTIONS |= {
+OTHERS: dict[Any, Callable[..., Any]] = {
     np.linalg.norm: _norm,
     np.linalg.solve: _on_pairs(lambda matrix, values: _matmul(np.linalg.inv(matrix), values)),
-    np.diff: _on_pairs(lambda values, n=1: _linear(partial(np.diff, n=n) if n != 1 else np.diff, values)),
-    np.cumsum: _on_pairs(lambda values: _linear(np.cumsum, values)),
+    np.diff: _on_pairs(lambda values: _linear(lambda each, scale: np.diff(each * scale), values)),
+    np.cumsum: _on_pairs(lambda values: _linear(lambda each, scale: np.cumsum(each * scale), values)),
     **{ufunc.reduce: partial(_reduced, ufunc, axis=0) for ufunc in NEUTRAL},
     **{kind: partial(_as_array, dtype=kind) for kind in (np.float64, np.float32)},
     **{kind: partial(_as_number, kind) for kind in (bool, int, float)},
@@ -308,8 +315,9 @@ FUNCTIONS |= {
     math.fsum: _sum,
     math.dist: lambda a, b: _norm(lifted(a) - b),
     math.radians: lambda degrees: _as_number(float, degrees) * (math.pi / 180),
-    math.floor: lambda value: StandIn(np.floor(_as_number(float, value)).node, int),
+    math.floor: lambda value: StandIn(operate(np.floor, _as_number(float, value)).node, int),
     max: partial(_extreme, np.maximum),
     min: partial(_extreme, np.minimum),
     len: lambda values: _size(values) if is_stand_in(values) and values.mask else len(values),
 }
+FUNCTIONS |= OTHERS

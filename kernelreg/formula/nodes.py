@@ -14,7 +14,7 @@ operations and reductions of vectors, which is what makes a formula easy to comp
     sample
     take        an array         positions in the flattened array
     join        arrays           (laid end to end)
-    matmul      two arrays
+    matmul      two arrays       IN_ANY_ORDER, if the user did not write it and so knows no ties in it
     call        its arguments    a Call: any function of one sample
     batch       rows             a function of all rows at once
     stack       rows             (which hold an array each)
@@ -34,13 +34,14 @@ NOTHING, X, Y, PAIR, SAMPLE = range(5)
 FLOAT, BOOL, OBJECT = np.dtype(np.float64), np.dtype(bool), np.dtype(object)
 COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 LOGICAL = (np.logical_and, np.logical_or, np.logical_not)
+IN_ANY_ORDER = "in any order"
 
 Shape = tuple[int, ...]
 
 
 @dataclass(eq=False, repr=False)
 class Node:
-    op: np.ufunc | str
+    op: Any  # a ufunc, or one of the words above
     args: tuple["Node", ...]
     shape: Shape
     dtype: np.dtype[Any]
@@ -143,6 +144,11 @@ def reduce(ufunc: np.ufunc, array: Node, dtype: np.dtype[Any] = FLOAT) -> Node:
     return node("reduce", [array], (), dtype, ufunc) if array.shape else array
 
 
+def squared_length(vector: Node) -> Node:
+    vector = vector if vector.dtype == FLOAT else apply(np.positive, vector)
+    return node("matmul", [vector, vector], (), FLOAT, IN_ANY_ORDER)
+
+
 def take(array: Node, positions: Array) -> Node:
     """The entries of a constant or of one sample's array at these flat positions."""
     if not array.sides:
@@ -221,12 +227,14 @@ def is_nonnegative(each: Node) -> bool:
 
 
 def measure(each: Node) -> tuple[str, Node] | None:
-    """For ‖u − v‖², ‖u − v‖₁ and u·v, of one quantity of both samples: which of them it is, and the quantity."""
+    """For ‖u − v‖², ‖u − v‖₁ and u·v, of one quantity of both samples: which it is, and the quantity."""
     if each.op != "reduce" or each.data is not np.add:
         return None
     term = each.args[0]
-    name = {np.square: "‖x − y‖²", np.absolute: "‖x − y‖₁", np.multiply: "x·y"}.get(term.op)  # type: ignore[call-overload]
-    pair = term if term.op is np.multiply else term.args[0]
+    name = {np.square: "‖x − y‖²", np.absolute: "‖x − y‖₁", np.multiply: "x·y", np.logical_and: "x·y"}.get(
+        term.op
+    )
+    pair = term if name == "x·y" else term.args[0]
     if name and (pair is term or pair.op is np.subtract) and (quantity := shared_quantity(*pair.args)):
         return name, quantity
     return None

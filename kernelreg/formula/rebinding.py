@@ -43,7 +43,7 @@ def catches_errors(code: CodeType) -> bool:
 def rebound(
     func: FunctionType, translate: Callable[[Any], Any], code: CodeType | None = None
 ) -> FunctionType:
-    """A copy that reads `translate` of each global, builtin and closure variable, and maybe runs other code."""
+    """A copy that reads `translate` of each global, builtin and closure variable. It may run other code."""
     known, cells = vars(builtins) | func.__globals__, {}
     for name, cell in zip(func.__code__.co_freevars, func.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet

@@ -1,5 +1,6 @@
 """Working out nodes with numpy, for many rows at once, with the ties and rounding that one row would have."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -83,7 +84,7 @@ def _elementwise(node: Node, *values: Any) -> Any:
 
 def _flat(node: Node, values: Any) -> Array:
     values = as_dense(values)
-    return np.reshape(values, (len(values), int(np.prod(node.shape))))
+    return np.asarray(values).reshape(len(values), math.prod(node.shape))
 
 
 def _is_wide(values: Any) -> bool:
@@ -91,10 +92,14 @@ def _is_wide(values: Any) -> bool:
     return isinstance(values, Entries) and values.table.shape[1] > 512
 
 
-def _reduce(node: Node, values: Any) -> Array:
-    if _is_wide(values) and node.data is np.add:
+def _reduce(node: Node, values: Any) -> Any:
+    if node.data is np.add and (_is_wide(values) or (isinstance(values, Entries) and node.dtype.kind != "f")):
         return values.sums().astype(node.dtype, copy=False)
     flat = np.ascontiguousarray(_flat(node.args[0], values))  # numpy then sums each row as it would alone
+    if flat.dtype == BOOL and node.data is np.add:  # ten times quicker than adding them up
+        return np.bitwise_count(np.packbits(flat, axis=1)).sum(
+            axis=1, dtype=FLOAT if node.sides == PAIR else node.dtype
+        )
     return np.asarray(node.data.reduce(flat, axis=1, dtype=FLOAT if node.sides == PAIR else node.dtype))
 
 
@@ -113,7 +118,9 @@ def _join(node: Node, *values: Any) -> Array:
 
 def _matmul(node: Node, a: Any, b: Any) -> Any:
     left, right = node.args
-    if not node.shape and (_is_wide(a) or _is_wide(b)):
+    if node.data and node.shape:
+        return (a.table if isinstance(a, Entries) and not a.fill.any() else as_dense(a)) @ b
+    if not node.shape and (_is_wide(a) or _is_wide(b) or (node.data and isinstance(a, Entries))):
         products = sparse.elementwise(partial(np.multiply, dtype=FLOAT), [a, b])
         return products.sums() if isinstance(products, Entries) else products.sum(axis=1)
     for rows, matrix in [(a, b)] if not right.sides else [(b, a.T)] if not left.sides else []:
@@ -159,6 +166,10 @@ def _call(node: Node, *values: Any) -> Array:
     return stacked(node, [failed if isinstance(result, Exception) else result for result in found])
 
 
+def _batch(node: Node, rows: Prepared) -> Prepared:
+    return node.data(rows)
+
+
 def stacked(node: Node, rows: Prepared) -> Array:
     """Arrays or numbers, one a row, as one array of the node's shape and kind."""
     try:
@@ -181,6 +192,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "join": _join,
     "matmul": _matmul,
     "call": _call,
-    "batch": lambda node, rows: node.data(rows),
+    "batch": _batch,
     "stack": stacked,
 }

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import reduce as fold
+from typing import Any
 
 import numpy as np
 
+from kernelreg.data.samples import Array
 from kernelreg.formula.nodes import (
     BOOL,
     FLOAT,
+    IN_ANY_ORDER,
     PAIR,
     Node,
     X,
@@ -19,12 +22,13 @@ from kernelreg.formula.nodes import (
     node,
     of_side,
     reduce,
+    shared_quantity,
     take,
     walk,
 )
 
 # Each operation that a loop may accumulate by, with the value that changes nothing.
-NEUTRAL = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
+NEUTRAL: dict[Any, float] = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
 # Fewer like terms than this are left as they are.
 SHORTEST_LOOP = 3
 
@@ -45,7 +49,7 @@ def chosen(condition: Node, yes: Node, no: Node) -> Node:
                 return yes.with_args([chosen(condition, a, b) for a, b in pairs])
         for longer, total in ((yes, no), (no, yes)):  # a term that only one branch adds
             if longer.op in NEUTRAL and longer.args[0] is total and total.dtype != BOOL:
-                terms = longer.args[1], constant(NEUTRAL[longer.op])  # type: ignore[index]
+                terms = longer.args[1], constant(NEUTRAL[longer.op])
                 return longer.with_args([total, chosen(condition, *terms[:: 1 if longer is yes else -1])])
     return apply("where", condition, yes, no, dtype=np.result_type(yes.dtype, no.dtype))
 
@@ -87,7 +91,7 @@ def rolled(root: Node) -> Node:
 
     def links(each: Node) -> np.ufunc | None:
         op = np.add if each.op is np.subtract else each.op
-        return op if op in NEUTRAL and is_pair(each) and not each.shape else None  # type: ignore[return-value]
+        return op if op in NEUTRAL and is_pair(each) and not each.shape else None
 
     inside = {
         a for each in nodes if links(each) for a in each.args[:1] if links(a) is links(each) and users[a] == 1
@@ -142,12 +146,14 @@ def separated(term: Node, most: int = 6) -> list[Product] | None:
         return None
     both = [(c * d, _times(f, h), _times(g, k)) for c, f, g in a for d, h, k in b]
     # How much there is of 1, a, b and ab.
-    shares = {
-        np.add: (0, 1, 1, 0), np.subtract: (0, 1, -1, 0), np.negative: (0, -1, 0, 0), np.positive: (0, 1, 0, 0),
-        np.logical_or: (0, 1, 1, -1), np.not_equal: (0, 1, 1, -2), np.equal: (1, -1, -1, 2),
-    }.get(op, (0, 0, 0, 1))  # type: ignore[call-overload]  # fmt: skip
+    shares: dict[Any, tuple[int, ...]] = {
+        np.add: (0, 1, 1, 0), np.subtract: (0, 1, -1, 0), np.negative: (0, -1, 0, 0),
+        np.positive: (0, 1, 0, 0),        np.logical_or: (0, 1, 1, -1), np.not_equal: (0, 1, 1, -2),
+        np.equal: (1, -1, -1, 2),
+    }  # fmt: skip
     totals: dict[tuple[Node | None, Node | None], float] = defaultdict(float)
-    for share, products in zip(shares, ([(1.0, None, None)], a, b, both), strict=True):
+    factors: list[list[Product]] = [[(1.0, None, None)], a, b, both]
+    for share, products in zip(shares.get(op, (0, 0, 0, 1)), factors, strict=True):
         for factor, f, g in products if share else ():
             totals[f, g] += share * factor
     return [(factor, f, g) for (f, g), factor in totals.items()] if len(totals) <= most else None
@@ -157,3 +163,36 @@ def _times(a: Node | None, b: Node | None) -> Node | None:
     if a and b and a.dtype == b.dtype == BOOL:
         return a if a is b else apply(np.logical_and, a, b)
     return apply(np.multiply, a, b) if a and b else a or b
+
+
+def bilinear_form(a: Node, b: Node) -> tuple[Node, Array] | None:
+    """For (M u(x))·u(y) and (M u(x) − M u(y))·(u(x) − u(y)), in any order: u and M."""
+    for mapped, plain in ((a, b), (b, a)):
+        if mapped.op is np.subtract and plain.op is np.subtract:
+            image, quantity = shared_quantity(*mapped.args), shared_quantity(*plain.args)
+            if mapped.args[0].sides != plain.args[0].sides:
+                continue
+        elif {mapped.op, plain.op} == {"x", "y"}:
+            image, quantity = mapped.args[0], plain.args[0]
+        else:
+            continue
+        if image and quantity and image.op == "matmul":
+            for matrix, vector in (image.args, image.args[::-1]):
+                if vector is quantity and matrix.op == "constant" and len(matrix.shape) == 2:
+                    return quantity, matrix.data
+    return None
+
+
+def as_squared_distance(a: Node, b: Node) -> Node | None:
+    """(x − y)ᵀM(x − y) as ±‖Lx − Ly‖², where ±M = LᵀL: one sum over columns in place of two."""
+    if a.op is not np.subtract or not (form := bilinear_form(a, b)):
+        return None
+    quantity, matrix = form
+    sign = 1.0 if matrix[0, 0] > 0 else -1.0
+    try:
+        root = np.linalg.cholesky(sign * (matrix + matrix.T) / 2)
+    except np.linalg.LinAlgError:
+        return None
+    image = node("matmul", [quantity, constant(root)], quantity.shape, FLOAT, IN_ANY_ORDER)
+    gap = apply(np.subtract, of_side(X, image), of_side(Y, image))
+    return apply(np.multiply, sign, reduce(np.add, apply(np.square, gap)))

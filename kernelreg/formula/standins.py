@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from kernelreg.formula.sparse import Entries
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 SAME_AS = {np.fabs: np.absolute, np.float_power: np.power, np.fmax: np.maximum, np.fmin: np.minimum}
 # What an operation is when its result is a truth value. numpy's True + True is True.
-ON_TRUTHS = {
+ON_TRUTHS: dict[Any, Any] = {
     **dict.fromkeys([np.add, np.bitwise_or, np.maximum], np.logical_or),
     **dict.fromkeys([np.multiply, np.bitwise_and, np.minimum], np.logical_and),
     **dict.fromkeys([np.bitwise_xor, np.logical_xor], np.not_equal),
@@ -125,6 +125,13 @@ class StandIn:
     def __round__(self, digits: int | None = None) -> Any:
         return operate(np.rint, self, python=round) if digits is None else opaque(round, (self, digits), {})
 
+    if TYPE_CHECKING:  # the operators are set below
+
+        def __add__(self, other: Any) -> "StandIn": ...
+        def __sub__(self, other: Any) -> "StandIn": ...
+        def __mul__(self, other: Any) -> "StandIn": ...
+        def __rmul__(self, other: Any) -> "StandIn": ...
+
     def _needs_a_real_value(self, *args: Any, **options: Any) -> NoReturn:
         fail("it needs a plain value")
 
@@ -147,10 +154,12 @@ def _define(name: str, ufunc: np.ufunc, reflected: bool = True) -> None:
         setattr(StandIn, f"__i{name}__", in_place)
 
 
-for _name, _ufunc in dict(
-    add=np.add, sub=np.subtract, mul=np.multiply, truediv=np.divide, floordiv=np.floor_divide, mod=np.remainder,
-    pow=np.power, matmul=np.matmul, xor=np.bitwise_xor, **{"and": np.bitwise_and, "or": np.bitwise_or},
-).items():  # fmt: skip
+for _name, _ufunc in zip(
+    ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "xor", "and", "or"],
+    [np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder, np.power, np.matmul,
+     np.bitwise_xor, np.bitwise_and, np.bitwise_or],
+    strict=True,
+):  # fmt: skip
     _define(_name, _ufunc)
 for _name, _ufunc in zip(
     ["lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert"],

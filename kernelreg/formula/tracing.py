@@ -8,13 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.formula import branches
-from kernelreg.formula.functions import FUNCTIONS
+from kernelreg.formula import (
+    branches,
+    functions,  # noqa: F401 (it fills FUNCTIONS)
+)
 from kernelreg.formula.nodes import PAIR, Node, X, Y, of_side
 from kernelreg.formula.rebinding import catches_errors, is_helper, plain_function, rebound
 from kernelreg.formula.recording import MOST_PATHS, Untraceable, current, fail, is_library
 from kernelreg.formula.rewriting import chosen, rolled
-from kernelreg.formula.standins import StandIn, invoke, is_stand_in, lifted, opaque, sides_of, stand_ins
+from kernelreg.formula.standins import (
+    FUNCTIONS,
+    StandIn,
+    invoke,
+    is_stand_in,
+    lifted,
+    opaque,
+    sides_of,
+    stand_ins,
+)
 
 # These work on stand-ins as they are, through their methods.
 UNCHANGED = (

@@ -44,7 +44,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingFile:
     """A training file's rows and target, which are the same for every kernel."""
 
     table: Table
@@ -86,7 +86,7 @@ def read_samples(
     path: PathLike, kernel: Kernel, target: str | None = None, scale: str | None = None
 ) -> tuple[Kernel, Samples]:
     """The kernel with its columns found, and the file's samples as training would give them to it."""
-    data = Source.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, scale)
+    data = TrainingFile.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, scale)
     return data.kernel, data.scaled()
 
 

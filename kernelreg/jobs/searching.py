@@ -21,7 +21,7 @@ Grid = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Search:
+class Comparison:
     """`trials` are ranked, and name their parameters as the user would. Refused ones score None."""
 
     trainer: Trainer
@@ -30,7 +30,7 @@ class Search:
     edges: list[str]
 
 
-def search(trainers: Mapping[str, Trainer], grid: Grid, folds: Folds, scoring: str | None) -> Search:
+def search(trainers: Mapping[str, Trainer], grid: Grid, folds: Folds, scoring: str | None) -> Comparison:
     """The best setting over all kernels, refitted. `trainers` has one for each kernel's spec."""
     _check(list(trainers.values()), grid, scoring)
     trials: list[dict[str, Any]] = []
@@ -50,7 +50,9 @@ def search(trainers: Mapping[str, Trainer], grid: Grid, folds: Folds, scoring: s
         raise refusal
     trainer, tuned = max(outcomes, key=lambda outcome: outcome[1].best_score_)
     trials.sort(key=lambda trial: np.inf if trial["score"] is None else -trial["score"])
-    return Search(trainer, trainer.completed(tuned.best_estimator_), trials, list(map(_short, tuned.edges_)))
+    return Comparison(
+        trainer, trainer.completed(tuned.best_estimator_), trials, list(map(_short, tuned.edges_))
+    )
 
 
 def _check(trainers: list[Trainer], grid: Grid, scoring: str | None) -> None:

@@ -20,14 +20,14 @@ from kernelreg.data.samples import (
     spans,
 )
 from kernelreg.errors import InputError, KernelregError
-from kernelreg.evaluation.evaluator import Blocks, Evaluator
+from kernelreg.evaluation.evaluator import Blocks
 from kernelreg.evaluation.plan import Plan, Planner, planned
 from kernelreg.formula.nodes import Node
 from kernelreg.formula.standins import StandIn
 from kernelreg.kernels.parametrised import Parametrised
 
-# Below this many values of Python's, or this many numbers in a vectorised block, `gram` compiles nothing.
-FEW_PAIRS, FEW_NUMBERS = 2_000, 2**22
+# Below this many values of Python's, or this many numbers in a vectorised block, nothing is compiled.
+FEW_PAIRS, FEW_NUMBERS = 2_000, 2**20
 # A scalar function gets dense rows, which for wider sparse ones would take seconds a pair.
 WIDEST_FOR_PYTHON = 2**20
 
@@ -144,12 +144,16 @@ class Kernel(Parametrised):
         """The domain, if the prepared rows are the samples themselves."""
         return self.domain if type(self).prepare is Kernel.prepare else None
 
+    def _plan(self, pairs: int, sample: Prepared) -> Plan:
+        """`for_pairs`, unless the job would be done before its formula was."""
+        width = sample.size // max(1, count(sample)) if hasattr(sample, "size") else 16
+        if pairs * (8 + width) < FEW_NUMBERS if self.vectorised else pairs < FEW_PAIRS:
+            return Plan(self._blocks, None, "as it is written: there are too few pairs to repay compiling")
+        return self.for_pairs(pairs, sample)
+
     def _between(self, A: Prepared, B: Prepared) -> Array:
         """`block` of any size, in the quickest way."""
-        pairs, width = count(A) * count(B), A.size // max(1, count(A)) if hasattr(A, "size") else 16
-        if pairs * (8 + width) < FEW_NUMBERS if self.vectorised else pairs < FEW_PAIRS:
-            return Evaluator(self._blocks, A).fill(A, B)
-        return self.for_pairs(pairs, A).block(A, B)
+        return self._plan(count(A) * count(B), A).block(A, B)
 
     def gram(self, X: Any, Y: Any = None) -> Array:
         """The matrix of k(x, y) over the samples of X and Y (by default, X)."""
@@ -241,4 +245,6 @@ class Kernel(Parametrised):
 
 def _require_narrow(X: Samples) -> None:
     if is_sparse(X) and X.shape[1] > WIDEST_FOR_PYTHON:
-        raise InputError(f"A function of two samples takes at most {WIDEST_FOR_PYTHON:,} columns. Drop the unused ones.")
+        raise InputError(
+            f"A function of two samples takes at most {WIDEST_FOR_PYTHON:,} columns. Drop the unused ones."
+        )

@@ -31,6 +31,8 @@ class Precomputed(Kernel):
 
         return Plan(self._blocks, None, "a stored matrix", stored=partial(Stored, self.matrix))
 
+    _plan = for_pairs
+
     def diagonal(self, A: Array) -> Array:
         return np.diagonal(self.matrix)[A[:, 0].astype(np.intp)].astype(np.float64, copy=False)
 

@@ -7,14 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from kernelreg.data.domains import Undeclared, Vectors
-from kernelreg.data.samples import Array, Prepared, Samples, count
+from kernelreg.data.samples import Array, Prepared, Samples, count, is_sparse
 from kernelreg.errors import InputError, InvalidKernelError
 from kernelreg.evaluation.plan import Plan
 from kernelreg.evaluation.surroundings import surroundings
 from kernelreg.kernels.combining.combined import Combined
 from kernelreg.kernels.combining.landmarks import Learnt
 from kernelreg.kernels.kernel import Kernel
-from kernelreg.kernels.profile import is_plain_profile
+from kernelreg.kernels.profile import FormulaKernel, ProfileKernel, is_plain_profile
 from kernelreg.parallel.forking import cached_property
 from kernelreg.validation import data
 from kernelreg.validation.fingerprint import values_at
@@ -27,7 +27,7 @@ from kernelreg.validation.trial import Trial
 # About 10 ms for a typical kernel of either kind.
 BUDGET = Budget(scalar=6_000, block=85_000, embedding=5_000)
 # Longer feature maps are of no use to the solver.
-LONGEST_MAP = 8192
+LONGEST_GATED_MAP = 8192
 # A kernel of a distance or a dot product cannot tell these columns from the same with zeros added.
 PROFILE_WIDTH = 16
 
@@ -46,7 +46,7 @@ class Admitted:
             Admitted(exact, samples)
         undeclared = isinstance(kernel.domain, Undeclared)
         earlier = [] if undeclared else _judge_by_parts(kernel, samples)
-        search, trial = Search(), Trial(kernel, None, LONGEST_MAP)
+        search, trial = Search(), Trial(kernel, None, LONGEST_GATED_MAP)
         data.examine_sample(search, trial, samples, careful=undeclared)
         if exact is kernel:
             data.examine_whole(search, trial, samples, lambda: self.diagonal)
@@ -66,7 +66,13 @@ class Admitted:
     @cached_property
     def planned(self) -> tuple[Plan, Prepared]:
         """How the kernel runs on the samples, and their terms."""
-        return self.kernel.for_pairs(count(self.rows) ** 2 // 2, self.rows).terms(self.rows)  # type: ignore[return-value]
+        rows, by_formula = (
+            self.rows,
+            all(isinstance(k, FormulaKernel | ProfileKernel) for k in self.kernel.leaves),
+        )
+        if by_formula and is_sparse(rows) and max(rows.shape) <= 500:
+            rows = rows.toarray()  # quicker, and the very same model as from dense input
+        return self.kernel._plan(count(rows) ** 2 // 2, rows).terms(rows)  # type: ignore[no-any-return]
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "planned"}
@@ -121,7 +127,7 @@ def _judge_on_domain(kernel: Kernel, like: Samples) -> Report:
 
 def _search(kernel: Kernel, like: Samples) -> Report:
     search = Search()
-    search.over_domain(Trial(kernel, space_for(kernel.domain, like), LONGEST_MAP), BUDGET)
+    search.over_domain(Trial(kernel, space_for(kernel.domain, like), LONGEST_GATED_MAP), BUDGET)
     return search.report()
 
 

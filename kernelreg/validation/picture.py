@@ -9,7 +9,7 @@ from kernelreg.validation.conduct import copied
 from kernelreg.validation.data import spread_rows
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.report import SPECTRAL, Report
-from kernelreg.validation.thorough import LONGEST_MAP, fitted_for_probes
+from kernelreg.validation.thorough import LONGEST_CHECKED_MAP, fitted_for_probes
 from kernelreg.validation.trial import Trial, attempt
 
 SAMPLES = 40
@@ -29,7 +29,7 @@ def matrices(kernel: Kernel, X: Samples | None, report: Report, seed: int) -> tu
         )
         witness = [*witness, *each(more)]
     samples = np.array(witness) if vectors else objects(witness)
-    trial = Trial(kernel, None, LONGEST_MAP)
+    trial = Trial(kernel, None, LONGEST_CHECKED_MAP)
     with trial.watching():
         K = attempt(lambda: trial.gram(copied(samples)))
         mapped = attempt(trial.mapped, samples) if kernel.has_features else None

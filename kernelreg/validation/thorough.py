@@ -24,7 +24,7 @@ from kernelreg.validation.trial import Trial
 # The numbers of columns that are tried when the kernel and the data leave them open.
 WIDTHS, BINARY_WIDTHS, SWEEP_WIDTHS = (1, 2, 3, 5, 8, 24), (1, 3, 8, 32, 320), (1, 3, 8)
 FULL, SWEEP = Budget(embedding=60_000), Budget(scalar=3_000, block=60_000, embedding=5_000)
-LONGEST_MAP = 2**16
+LONGEST_CHECKED_MAP = 2**16
 # Each other setting is fitted to this many rows of the data.
 SWEEP_ROWS = 32
 # Random samples of the data, each this many times the size of the gate's.
@@ -83,7 +83,7 @@ def _search(kernel: Kernel, X: Samples | None, seed: int, widths: tuple[int, ...
     search = Search()
     for fitted, like in fitted_for_probes(kernel, X, widths, seed):
         if not isinstance(fitted.domain, Undeclared):
-            trial = Trial(fitted, space_for(fitted.domain, like, seed), LONGEST_MAP)
+            trial = Trial(fitted, space_for(fitted.domain, like, seed), LONGEST_CHECKED_MAP)
             search.over_domain(trial, budget)
         if search.settled:
             break
@@ -93,7 +93,7 @@ def _search(kernel: Kernel, X: Samples | None, seed: int, widths: tuple[int, ...
 
 
 def _over_data(search: Search, kernel: Kernel, X: Samples, seed: int) -> None:
-    trial, rng = Trial(kernel, None, LONGEST_MAP), np.random.default_rng(seed)
+    trial, rng = Trial(kernel, None, LONGEST_CHECKED_MAP), np.random.default_rng(seed)
     data.examine_sample(search, trial, X, careful=True)
     data.examine_whole(search, trial, X, lambda: kernel.diagonal(kernel.prepare(X)))
     size = DATA_FACTOR * data.sample_size(kernel)

@@ -30,7 +30,9 @@ def test_every_form_gives_pythons_values(seed):
     plan, terms = kernelreg.kernel(func).for_pairs(10**9, rows).terms(rows)
     assert plan.formula and not plan.formula.blocks, plan.runs_as
     np.testing.assert_allclose(plan.block(rows, rows), expected, atol=1e-10 * scale, rtol=0, err_msg=text)
-    np.testing.assert_allclose(plan.block(rows[7:8], rows), expected[7:8], atol=1e-10 * scale, rtol=0, err_msg=text)
+    np.testing.assert_allclose(
+        plan.block(rows[7:8], rows), expected[7:8], atol=1e-10 * scale, rtol=0, err_msg=text
+    )
     for rung in Ladder(plan, terms, np.full(len(X), scale)).rungs():
         fast = rung.evaluator
         found = fast.values(fast.rows, fast.rows)
@@ -99,8 +101,12 @@ def test_numpys_loops_are_where_they_are_read_from():
 
 
 @pytest.mark.parametrize("base", DEFINITIONS)
-@pytest.mark.parametrize(("width", "density"), [(1, 1), (7, 1), (60, 0.2), (400, 1), (9000, 0.002), (70_000, 1e-4)])
-@pytest.mark.parametrize(("stored", "asked"), [(np.asarray, csr_array), (csr_array, np.asarray), (csr_array, csr_array)])
+@pytest.mark.parametrize(
+    ("width", "density"), [(1, 1), (7, 1), (60, 0.2), (400, 1), (9000, 0.002), (70_000, 1e-4)]
+)
+@pytest.mark.parametrize(
+    ("stored", "asked"), [(np.asarray, csr_array), (csr_array, np.asarray), (csr_array, csr_array)]
+)
 def test_weighted_sums_in_every_layout(base, width, density, stored, asked):
     A, B = rows(70, width, density), rows(70 if width > 9000 else 200, width, density, seed=1)
     weights = rows(70, 3, 0.5, seed=2)
@@ -132,8 +138,12 @@ def test_each_row_is_right_however_far_and_in_whatever_batch(model, unit, n):
     model.fit(X, X[:, 0] + 0.3 * rows(n, 1, seed=2)[:, 0])
     asked = rows(200, 3, seed=1) * unit * np.geomspace(0.1, 1e15, 200)[:, None]
     decide = getattr(model, "decision_function", model.predict)
-    terms = model.kernel_.block(*map(model.kernel_.prepare, (asked, model.support_vectors_))) * model.dual_coef_
+    terms = (
+        model.kernel_.block(*map(model.kernel_.prepare, (asked, model.support_vectors_))) * model.dual_coef_
+    )
     allowed = model.tol + 1e-13 * np.abs(terms).sum(axis=1)
     expected = terms.sum(axis=1) + model.intercept_
     assert (np.abs(decide(asked) - expected) < allowed).all()
-    assert (np.abs([decide(asked[[row]])[0] for row in range(0, 200, 9)] - expected[::9]) < allowed[::9]).all()
+    assert (
+        np.abs([decide(asked[[row]])[0] for row in range(0, 200, 9)] - expected[::9]) < allowed[::9]
+    ).all()

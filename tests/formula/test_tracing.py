@@ -113,11 +113,17 @@ FORMULAS = {
         lambda x, y: max(0, 1 - np.linalg.norm(y - x) / 3),
         lambda x, y: np.sinc(distance.euclidean(x, y)),
         lambda x, y: math.erfc(sum((a - b) * (a - b) for a, b in zip(x, y, strict=True))),
-        lambda x, y: (r := math.dist(x, y)) and r * special.kv(1, r) or 1.0,
+        lambda x, y: ((r := math.dist(x, y)) and r * special.kv(1, r)) or 1.0,
         *(branching, imports, Scaled(2), partial(branching, height=3.0)),
     ],
-    "‖x − y‖₁": [lambda x, y: np.exp(-np.abs(y - x).sum() / len(x)), lambda x, y: 1.0 * (abs(x - y).sum() <= 6)],
-    "x·y": [lambda x, y: (1 + np.dot(np.asarray(x, dtype=float), y)) ** 3, lambda x, y: int(9 * (x @ y)) ** 40 * 1.0],
+    "‖x − y‖₁": [
+        lambda x, y: np.exp(-np.abs(y - x).sum() / len(x)),
+        lambda x, y: 1.0 * (abs(x - y).sum() <= 6),
+    ],
+    "x·y": [
+        lambda x, y: (1 + np.dot(np.asarray(x, dtype=float), y)) ** 3,
+        lambda x, y: int(9 * (x @ y)) ** 40 * 1.0,
+    ],
     "compiled": [
         lambda x, y: x @ y / sqrt((1 + x @ x) * (1 + y @ y)),
         lambda x, y: np.minimum(x**2, y**2).sum() + np.prod(np.cos(x - y)),
@@ -129,9 +135,13 @@ FORMULAS = {
         lambda x, y: np.exp(-(x - y) @ METRIC @ (x - y)) + x @ METRIC @ y,
         lambda x, y: np.sum(np.linalg.solve(METRIC, (x - y) / WEIGHTS) ** 2) + np.abs(np.cumsum(x - y)).sum(),
         lambda x, y: np.mean(abs(x - y) <= 0.3),
-        lambda x, y: np.mean((x[:, None] > x) != (y[:, None] > y)) + np.exp(-(np.subtract.outer(x, y) ** 2)).mean(),
+        lambda x, y: (
+            np.mean((x[:, None] > x) != (y[:, None] > y)) + np.exp(-(np.subtract.outer(x, y) ** 2)).mean()
+        ),
         lambda x, y: np.sum((x > x.mean()) != (y > y.mean())),
-        lambda x, y: np.argsort(np.argsort(x)) @ np.argsort(np.argsort(y)) + stats.rankdata(x) @ stats.rankdata(y),
+        lambda x, y: (
+            np.argsort(np.argsort(x)) @ np.argsort(np.argsort(y)) + stats.rankdata(x) @ stats.rankdata(y)
+        ),
         lambda x, y: weight(x[0]) * weight(y[0]) * np.exp(-np.sum((filled(x) - filled(y)) ** 2)),
         lambda x, y: len(x[x > 0]) * len(y[y > 0]) + len(set(x)) * len(set(y)),
         lambda x, y: 1.0 * ((float(x[0]) > 0) + (float(y[0]) > 0)),  # 2 in Python
@@ -167,7 +177,10 @@ def adds_truths(x, y):
 @pytest.mark.parametrize(
     ("func", "words"),
     [
-        (sorts_the_gaps, ["compiled with numba", "both samples to sort", "return np.sort(np.abs(x - y))[-2]"]),
+        (
+            sorts_the_gaps,
+            ["compiled with numba", "both samples to sort", "return np.sort(np.abs(x - y))[-2]"],
+        ),
         (guards_a_division, ["Python, a pair", "catches errors"]),
         (adds_truths, ["Python, a pair", "truth values"]),
         (lambda x, y: np.argsort(x - y)[0], ["Python, a pair", "uses argsort"]),
@@ -222,7 +235,9 @@ def test_changed_parameters_globals_and_closures_are_never_stale(monkeypatch):
     check()
 
 
-@pytest.mark.parametrize("kernel", ["rbf(gamma={}) + 0.5*laplacian(gamma=1)", "rational_quadratic(alpha={})", None])
+@pytest.mark.parametrize(
+    "kernel", ["rbf(gamma={}) + 0.5*laplacian(gamma=1)", "rational_quadratic(alpha={})", None]
+)
 def test_a_new_parameter_value_compiles_nothing(kernel):
     rows = samples("real", 600)
     plain = kernelreg.kernel(lambda x, y, *, c=1.0: np.prod(1 / (1 + c * (x - y) ** 2)))
@@ -271,7 +286,9 @@ def test_series_of_another_length_than_those_traced():
     k = kernelreg.kernel(lambda a, b: a[-1] * b[-1] + a.mean() * b.mean() / len(a) / len(b), domain="series")
     model = kernelreg.SVR(kernel=k).fit(list(X), X[:, 0])
     asked = [np.ones(3), np.arange(12.0)]
-    expected = [[k(a, b) for b in model.support_vectors_] for a in asked] @ model.dual_coef_[0] + model.intercept_
+    expected = [[k(a, b) for b in model.support_vectors_] for a in asked] @ model.dual_coef_[
+        0
+    ] + model.intercept_
     assert_allclose(model.predict(asked), expected)
 
 
@@ -298,7 +315,9 @@ def test_very_wide_sparse_rows_cost_by_their_values(kernel):
     narrow = csr_array(rng.random((600, 40)) * (rng.random((600, 40)) < 0.2))
     wide = csr_array((narrow.data, narrow.indices * 400_000, narrow.indptr), shape=(600, 2**24))
     k = kernelreg.get_kernel("anova(degree=1, gamma=1)" if kernel == "anova" else kernel).fit(narrow)
-    assert_allclose(quick(k, wide)[1] - (2**24 - 40) * (kernel == "anova"), k.gram(narrow.toarray()), atol=1e-7)
+    assert_allclose(
+        quick(k, wide)[1] - (2**24 - 40) * (kernel == "anova"), k.gram(narrow.toarray()), atol=1e-7
+    )
     assert kernelreg.SVC(kernel=k).fit(wide, np.arange(600) % 2).n_support_.sum()
 
 
@@ -312,10 +331,17 @@ def test_a_kernel_after_a_function_keeps_its_speed_and_parameters(tmp_path):
     texts, calls = ["".join(rng.choice(list("abc"), 9)) for _ in range(700)], []
     table, y = np.array(list(map(counts, texts))), [text.count("a") > 3 for text in texts]
     k = kernelreg.kernel(
-        kernelreg.get_kernel("chi2"), prepare=lambda s: calls.append(s) or counts(s), domain="string", name="letters"
+        kernelreg.get_kernel("chi2"),
+        prepare=lambda s: calls.append(s) or counts(s),
+        domain="string",
+        name="letters",
     )
     model = kernelreg.SVC(kernel=k).set_params(kernel__gamma=0.3).fit(texts, y)
-    assert len(calls) < 1.2 * len(texts) and model.precision_ == "float32" and repr(model.kernel_) == "letters(gamma=0.3)"
+    assert (
+        len(calls) < 1.2 * len(texts)
+        and model.precision_ == "float32"
+        and repr(model.kernel_) == "letters(gamma=0.3)"
+    )
     expected = kernelreg.SVC(kernel="chi2(gamma=0.3)").fit(table, y).decision_function(table)
     kernelreg.save(model, tmp_path / "m")
     assert_allclose(kernelreg.load(tmp_path / "m", [k]).decision_function(texts), expected, atol=1e-5)

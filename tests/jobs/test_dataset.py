@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from kernelreg import InputError, get_kernel
-from kernelreg.jobs.dataset import Source
+from kernelreg.jobs.dataset import TrainingFile
 from kernelreg.tables.columns.roles import MOST_CATEGORIES, Roles
 from kernelreg.tables.columns.scaling import Scaler
 from kernelreg.tables.reading.table import Reading
@@ -17,7 +17,7 @@ BASE = {"size": ROWS % 7 / 2, "label": ROWS % 2}
 
 def dataset(folder, columns, kernel="rbf", scale=None, **roles):
     path = written(folder, columns if isinstance(columns, str) else pd.DataFrame(columns).to_csv(index=False))
-    return Source.read(path, Roles(**roles), Reading()).dataset(get_kernel(kernel), scale)
+    return TrainingFile.read(path, Roles(**roles), Reading()).dataset(get_kernel(kernel), scale)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_the_default_target_is_neither_the_text_nor_an_ignored_column(tmp_path):
 
 
 def test_blank_rows_of_a_spreadsheet_are_not_samples(tmp_path):
-    source = Source.read(written(tmp_path, "a,b\n1,2\n,\n,4\n5,6\n"), Roles(), Reading(), "one-class")
+    source = TrainingFile.read(written(tmp_path, "a,b\n1,2\n,\n,4\n5,6\n"), Roles(), Reading(), "one-class")
     assert source.table.lines.tolist() == [2, 4, 5]
 
 

@@ -32,7 +32,7 @@ class Composed(Wrapper):
         super().__init__(kernel)
 
     @property
-    def domain(self) -> Domain:  # type: ignore[override]
+    def domain(self) -> Domain:
         return self._domain
 
     @property
@@ -77,7 +77,8 @@ class Composed(Wrapper):
 
     @property
     def description(self) -> str:
-        return f"{self.inner!r} on what {getattr(self._function, '__name__', 'a function')} makes of each sample."
+        function = getattr(self._function, "__name__", "a function")
+        return f"{self.inner!r} on what {function} makes of each sample."
 
     @property
     def identity(self) -> tuple[Any, ...]:

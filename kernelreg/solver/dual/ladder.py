@@ -28,8 +28,7 @@ class TrainingLadder(Ladder):
         # In batches, SMO computing its own rows saves more in rounds than BLAS does in arithmetic.
         super().__init__(plan, terms, diagonal, **{"blas_from": MOST_LINES} if batched else {})
         self.small = count(terms) <= SMALL
-        modest = plan.own.threaded and (not plan.formula or plan.formula.blocks) and count(terms) <= MODEST
-        self.store_within = cache_bytes if reused or modest else 0
+        self.store_within = cache_bytes if reused or (plan.threaded and count(terms) <= MODEST) else 0
 
     def __iter__(self) -> Iterator[Rung]:
         return self.rungs("exact" if self.small or self.plan.stored else "float32")
@@ -86,10 +85,11 @@ class TrainingLadder(Ladder):
         if rung.error * sizes.sum() * lengths.max() < allowed:
             return True
         free, support = variables.free(), np.flatnonzero(variables.beta)
-        if 4 * rung.error * sizes.max() * lengths[free].max(initial=0) > allowed:
-            return False  # a few close pairs could then spoil rows that no sample would find
         extent = self.own_extent[rows]
-        extent = extent - extent.min()
+        # The error was measured on the rows that lie farthest out, and shrinks at least with the distance.
+        errors = rung.error * np.sqrt(np.clip(extent / (self.own_extent.max() or 1), 0.01, 1))
+        if 4 * (errors * sizes).max() * lengths[free].max(initial=0) > allowed:
+            return False  # a few close pairs could then spoil rows that no sample would find
         suspects = [
             free[:: len(free) // 32 + 1],
             free[largest((extent[free] + extent.mean()) * sizes[free], 16)],

@@ -112,21 +112,8 @@ def _lines(source: Source) -> int:
 def _write_row(source: Source, rows: Array, i: int, work: Array, at: int, lines: Array) -> None:
     row, width = work[at:], padded(len(rows))
     if source.program.address:
-        tile_size = _lines(source) * LANES
-        run(
-            source.program,
-            source.packed,
-            rows[i : i + 1],
-            work,
-            width // LANES,
-            tile_size,
-            lines,
-            row,
-            0,
-            0,
-            row,
-            0,
-        )
+        tiles = work, width // LANES, _lines(source) * LANES
+        run(source.program, source.packed, rows[i : i + 1], tiles, lines, (row, 0, 0), (row, 0))
     else:
         store(row, width - LANES, 0)
         stored = source.matrix[rows[i]]

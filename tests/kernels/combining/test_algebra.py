@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.model_selection import GridSearchCV
 
 import kernelreg
-from kernelreg import DotProduct, InputError, Radial, from_feature_map, get_kernel, normalized, on
+from kernelreg import InputError, Radial, from_feature_map, get_kernel, normalized, on
 from kernelreg.data.samples import dense
 from tests.builtin.samples import by_definition, samples
 
@@ -81,7 +81,11 @@ def test_grid_search_reaches_weights():
 
 @pytest.mark.parametrize(
     ("spec", "kind"),
-    [("2*rbf + matern**2", "‖x − y‖²"), ("normalized(linear)", "x·y"), ("on(rbf, [1]) + linear", "its formula")],
+    [
+        ("2*rbf + matern**2", "‖x − y‖²"),
+        ("normalized(linear)", "x·y"),
+        ("on(rbf, [1]) + linear", "its formula"),
+    ],
 )
 def test_a_combination_is_one_formula(spec, kind):
     k = get_kernel(spec)
