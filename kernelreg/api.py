@@ -11,10 +11,10 @@ from kernelreg.validation.thorough import judge
 
 
 def validate(kernel: Kernel | str | Callable[..., Any], X: Any = None, *, seed: int = 0) -> Report:
-    """Search for a fault in a kernel, a spec or FILE.py:NAME, on probes and on the samples X if given.
+    """Prove a kernel, a spec or FILE.py:NAME, and search for a fault on probes and on the samples X.
 
-    A refusal comes with a witness. A pass is evidence, not a proof. As in the estimators, a bare callable
-    is a batched f(X, Y) without a domain, and is judged on the data alone.
+    A refusal comes with a witness. A pass comes with a proof where one is found, and else is evidence.
+    As in the estimators, a bare callable is a batched f(X, Y) with no domain, judged on the data alone.
     """
     if callable(kernel) and not isinstance(kernel, Kernel | type):
         kernel = bare(kernel)

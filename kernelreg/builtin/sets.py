@@ -10,7 +10,8 @@ from kernelreg.toolkit import FormulaKernel, codes_of, count_table, map_entries
 
 def overlap(shared: Any, x_size: Any, y_size: Any) -> Any:
     """Intersection over union, and 1 where both are empty."""
-    return np.where((x_size == 0) & (y_size == 0), 1.0, shared / (x_size + y_size - shared))
+    union = x_size + y_size - shared
+    return np.where(union == 0, 1.0, shared / union)
 
 
 class Tanimoto(FormulaKernel):

@@ -61,7 +61,7 @@ def show(spec: str) -> None:
     facts = [
         ("Domain:", kernel.domain.details),
         ("Feature map:", feature_map if kernel.has_features else "none"),
-        ("Runs as:", _runs_as(kernel)),
+        *_as_it_runs(kernel),
     ]
     say(columns(facts + [("Also called:", ", ".join(kernel.aliases))] * bool(kernel.aliases)))
     if kernel.declarations:
@@ -83,12 +83,14 @@ def _parameter(kernel: "Kernel", name: str) -> tuple[str, str, str]:
     )
 
 
-def _runs_as(kernel: "Kernel") -> str:
+def _as_it_runs(kernel: "Kernel") -> list[tuple[str, str]]:
     from kernelreg.errors import InputError
     from kernelreg.registry.plugins import contained
-    from kernelreg.validation.thorough import plan_for_large_fits
+    from kernelreg.validation.thorough import plan_for_large_fits, proof_of
 
     try:
-        return str(contained(lambda: plan_for_large_fits(kernel).runs_as))
+        plan, proof = contained(lambda: (plan_for_large_fits(kernel), proof_of(kernel, None)))
     except InputError as error:
-        return f"unknown (it could not be tried: {error})"
+        return [("Runs as:", f"unknown (it could not be tried: {error})")]
+    validity = "proved" if proof else "not proved, so it is tested at each fit"
+    return [("Runs as:", plan.runs_as), ("Validity:", f"{validity}: see `kernelreg validate`")]

@@ -1,5 +1,6 @@
 """How a trained model and its scores are printed."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def _model(summary: dict[str, Any]) -> str:
     return columns(
         [
             ("Kernel", summary["kernel"]),
-            ("Verdict", f"{summary['verdict']} (no violation in {summary['probes']} probes)"),
+            ("Verdict", _verdict(summary)),
             ("Model", f"{summary['estimator']}({params}){origin}"),
             ("Support vectors", f"{vectors} of {rows} rows ({vectors / rows:.1%})"),
         ]
@@ -85,3 +86,8 @@ def score_line(score: dict[str, Any]) -> str:
         return f"outliers {score['outliers'] / rows:.1%} ({score['outliers']}/{rows})"
     r2 = "" if score["r2"] is None else f"R2 {score['r2']:.4f}, "
     return f"{r2}RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g} ({rows} rows)"
+
+
+def _verdict(summary: Mapping[str, Any]) -> str:
+    tested = f"tested on {summary['probes']} probes and {summary['tested_rows']:,} rows"
+    return f"{summary['verdict']} ({'proved' if summary['proved'] else tested})"

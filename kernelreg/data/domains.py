@@ -123,6 +123,11 @@ class Vectors(Domain):
         return X
 
 
+@dataclass(frozen=True, eq=False)
+class GramRows(Vectors):
+    """Kernel values against the training rows, one column for each."""
+
+
 def _outside(values: Array, level: Any) -> Array:
     if np.all(level == BINARY):
         return np.asarray((values != 0) & (values != 1))

@@ -16,11 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from kernelreg.data.domains import Undeclared
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
-from kernelreg.errors import InputError, among
+from kernelreg.errors import InputError, NotSeparableError, PrecisionError, among
 from kernelreg.estimators import checks
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
     KernelUser,
+    is_pairwise,
     is_precomputed,
     with_estimator_params,
 )
@@ -58,14 +59,15 @@ class BaseSVM(KernelUser):
     verbose: bool | int
     solver: str
     n_jobs: int | None
+    _may_centre = True  # whether centered(k) has the solution of k
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = is_precomputed(self.kernel)
-        tags.input_tags.sparse = not is_precomputed(self.kernel)
+        tags.input_tags.pairwise = is_pairwise(self.kernel)
+        tags.input_tags.sparse = not is_pairwise(self.kernel)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -74,18 +76,24 @@ class BaseSVM(KernelUser):
     # Fitting
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, known: Admitted | None = None) -> Self:
+        """`known` is this kernel on this X, if it has been through the gate already."""
         checks.check_parameters(self.__dict__)
         before = dict(self.__dict__)
         try:
             with limited(self.n_jobs):
-                return self._solve(self._admit(X, y, sample_weight))
+                return self._solve(self._admit(X, y, sample_weight, known=known))
         except BaseException:
             # Half of a new model beside half of an old one would predict wrongly.
             self.__dict__.clear()
             self.__dict__.update(before)
             raise
 
-    def _admit(self, X: Any, y: Any, sample_weight: Any, reused: bool = False) -> Training:
+    def _admit(
+        self, X: Any, y: Any, sample_weight: Any, reused: bool = False, known: Admitted | None = None
+    ) -> Training:
         if is_dask_array(X):
             return self._admit_distributed(X, y, sample_weight)
         if is_precomputed(self.kernel) and is_sparse(X):
@@ -101,9 +109,11 @@ class BaseSVM(KernelUser):
         given = checks.sample_weights(sample_weight, count(X))
         targets, weights, kernel_weights = self._targets(y, given)
         kept = np.flatnonzero(weights)
-        X = X[kept] if len(kept) < count(X) else X
+        if is_pairwise(kernel):  # it needs the square matrix
+            kernel = kernel.fit(X, kernel_weights * (weights > 0))
+        X, known = (X[kept], None) if len(kept) < count(X) else (X, known)
         with among(kept):
-            admitted = self._gate(kernel, X, kernel_weights[kept])
+            admitted = known or self._gate(kernel, X, kernel_weights[kept])
         solver = Solver(admitted, self._settings(), reused or checks.wants_probabilities(self))
         return Training(solver, X, kept, targets[kept], weights[kept], given[kept])
 
@@ -127,7 +137,9 @@ class BaseSVM(KernelUser):
     def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
         checks.check_magnitude(X)
         kernel = with_estimator_params(kernel, self.__dict__, X)
-        return Admitted(kernel.fit(X, None if (weights == weights[0]).all() else weights), X)
+        return Admitted(
+            kernel.fit(X, None if (weights == weights[0]).all() else weights), X, self._may_centre
+        )
 
     def _settings(self) -> Settings:
         max_steps = np.inf if self.max_iter < 0 else self.max_iter
@@ -147,7 +159,7 @@ class BaseSVM(KernelUser):
         if len(training.latest) == 1 and self.max_iter < 0:
             problems = [partial(warmed, problems[0], training.latest[0].beta)]
         with among(training.kept):
-            solutions = training.latest = training.solver.solve_all(problems)
+            solutions = training.latest = self._confirmed(training, problems)
         if all(solution.route == NO_MARGIN for solution in solutions):
             raise failure(training.solver.admitted, problems[0](), self.tol)
         support, coefficients = self._store(training, solutions)
@@ -174,6 +186,21 @@ class BaseSVM(KernelUser):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
+
+    def _confirmed(self, training: Training, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
+        """The solutions, once the gate has tested their support vectors."""
+        admitted, support = training.solver.admitted, [np.empty(0, np.intp)]
+        try:
+            solutions = training.solver.solve_all(problems)
+        except (PrecisionError, NotSeparableError):  # of which an indefinite matrix may be the cause
+            admitted.confirm(support[0])
+            raise
+        if not admitted.proof:
+            support += [
+                solution.rows[solution.beta != 0] for solution in solutions if count(training.samples)
+            ]
+            admitted.confirm(np.unique(np.concatenate(support)))
+        return solutions
 
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         """Set `intercept_`, `n_support_` and `n_iter_`. Returns the support's rows and `dual_coef_`."""

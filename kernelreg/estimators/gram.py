@@ -30,6 +30,7 @@ class Gram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelUser):  # ty
         kernel, X = self._training_samples(X)
         with limited(self.n_jobs):
             admitted = Admitted(kernel.fit(X), X)
+            admitted.confirm(np.empty(0, np.intp))
         self.kernel_, self.report_, self.samples_ = (
             admitted.kernel,
             admitted.report,

@@ -1,12 +1,13 @@
 """From an estimator's `kernel`, `gamma`, `degree` and `coef0` to one Kernel."""
 
+import re
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from kernelreg.data.domains import RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
+from kernelreg.data.domains import GramRows, RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Samples, count, is_sparse
 from kernelreg.errors import InputError
@@ -17,11 +18,18 @@ from kernelreg.registry import get_kernel
 
 DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 # scikit-learn lets these kernels ignore parameters that they lack, and grids rely on it.
-LENIENT = ("linear", "polynomial", "rbf", "sigmoid", "precomputed")
+LENIENT = ("linear", "polynomial", "rbf", "sigmoid", "precomputed", "clipped_gram")
 
 
 def is_precomputed(kernel: Any) -> bool:
     return isinstance(kernel, str) and kernel == "precomputed"
+
+
+def is_pairwise(kernel: Any) -> bool:
+    """Whether X has a column for each training row."""
+    if isinstance(kernel, str):
+        return re.fullmatch(r"precomputed|\s*clip\s*\(\s*precomputed\b.*", kernel, re.DOTALL) is not None
+    return isinstance(getattr(kernel, "domain", None), GramRows)
 
 
 def as_kernel(kernel: Any) -> Kernel:

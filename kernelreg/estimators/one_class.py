@@ -21,6 +21,8 @@ from kernelreg.solver.routing import Settings
 class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
     """A region that holds all but a share `nu` of the rows, like `sklearn.svm.OneClassSVM`."""
 
+    _may_centre = False
+
     def __init__(
         self,
         *,

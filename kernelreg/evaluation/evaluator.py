@@ -86,6 +86,22 @@ class Evaluator:
         spread(fill_tile, [(r, c) for r in rows for c in columns], self.threaded)
         return filled
 
+    def mirrored(self) -> Array:
+        """The whole matrix of its own rows, from one triangle."""
+        size = count(self.terms)
+        gram = np.empty((size, size), self.dtype)
+
+        def fill_tile(tile: tuple[slice, slice]) -> None:
+            values = self.values(*(self.rows[part] for part in tile))
+            gram[tile[::-1]] = values.T
+            gram[tile] = values
+
+        # Small tiles for a slow kernel: those on the diagonal are the only ones that compute pairs twice.
+        parts = spans(size, 256 if self.threaded else 16)
+        tiles = [(rows, columns) for i, rows in enumerate(parts) for columns in parts[i:]]
+        spread(fill_tile, tiles, self.threaded and size > 512)
+        return gram
+
     def sums(self, A: Any, weights: Any, B: Any) -> Array:
         """K(A, B)ᵀ @ weights in float64, for encoded weights of shape (rows of A, outputs)."""
         out = np.zeros((weights.shape[1], count(B)))

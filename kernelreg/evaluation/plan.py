@@ -192,7 +192,9 @@ class Planner:
             raise Untraceable(f"it raises {type(error).__name__} on these rows") from None
         single = any(each.dtype == np.float32 for each in walk([root], lambda _: True))
         # What is not finite goes to Python in any case.
-        wrong = np.isfinite(found) & ~agree(found, expected, 1e-4 if single else 1e-9)
+        wrong = np.isfinite(found) & ~agree(
+            found, expected, 1e-4 if single else 1e-5
+        )  # a root of a rounding error is 1e-8
         if wrong.any():
             raise Untraceable("its formula gives other values than it does")
         self.checked = True

@@ -29,19 +29,7 @@ class Stored(Evaluator):
     @staticmethod
     def of(source: Evaluator) -> "Stored":
         """All of another evaluator's values, each computed once."""
-        size = count(source.terms)
-        gram = np.empty((size, size), source.dtype)
-
-        def fill_tile(tile: tuple[slice, slice]) -> None:
-            values = source.values(*(source.rows[part] for part in tile))
-            gram[tile[::-1]] = values.T
-            gram[tile] = values
-
-        # Small tiles for a slow kernel: those on the diagonal are the only ones that compute pairs twice.
-        parts = spans(size, 256 if source.threaded else 16)
-        tiles = [(rows, columns) for i, rows in enumerate(parts) for columns in parts[i:]]
-        spread(fill_tile, tiles, source.threaded and size > 512)
-        return Stored(gram, np.arange(size), source.precision)
+        return Stored(source.mirrored(), np.arange(count(source.terms)), source.precision)
 
     def encode(self, terms: Array) -> Array:
         return terms.reshape(-1).astype(np.intp, copy=False)

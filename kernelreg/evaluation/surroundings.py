@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from kernelreg.formula.rebinding import names_in
+from kernelreg.formula.rebinding import codes_in, names_in
 from kernelreg.formula.recording import is_library
 from kernelreg.parallel import forking
 
@@ -32,6 +32,20 @@ WRAPPERS: dict[type, tuple[str, ...]] = {
 
 def surroundings(root: Any) -> frozenset[tuple[int, Hashable]]:
     """A place and a summary for each value that can be reached from a kernel or a function."""
+    return frozenset(_reached(root))
+
+
+def numbers_in(root: Any) -> list[float]:
+    """The numbers that the user's code holds or can read, the nearest first."""
+    numbers: list[Any] = []
+    for _, summary in _reached(root):
+        value = summary[1] if isinstance(summary, tuple) else None
+        own = isinstance(value, CodeType)
+        numbers += [c for code in codes_in(value) for c in code.co_consts] if own else [value]  # type: ignore[arg-type]
+    return list(dict.fromkeys(float(n) for n in numbers if type(n) in (int, float) and abs(n) < 1e100))
+
+
+def _reached(root: Any) -> list[tuple[int, Any]]:
     found: list[tuple[int, Any]] = []
     # Each value waits with its place, and the names in the code that led to it.
     pending: deque[tuple[int, Any, tuple[str, ...]]] = deque([(0, root, ())])
@@ -44,15 +58,15 @@ def surroundings(root: Any) -> frozenset[tuple[int, Hashable]]:
         if key in seen:
             found.append((place, seen[key][0]))
             continue
-        if isinstance(value, CodeType | str | int | None):
-            found.append((place, (type(value), value)))
+        if isinstance(value, CodeType | str | int | float | None):
+            found.append((place, (type(value), value if value == value else "NaN")))
             continue
         summary, members = _opened(value, names) or _pickled(value)
         if members and not isinstance(value, tuple):
             seen[key] = place, value
         found.append((place, summary))
         pending.extend((hash((place, name)), member, names) for name, member in members.items())
-    return frozenset(found)
+    return found
 
 
 def _opened(value: Any, names: tuple[str, ...]) -> tuple[Hashable, dict[Any, Any]] | None:
@@ -81,7 +95,9 @@ def _opened(value: Any, names: tuple[str, ...]) -> tuple[Hashable, dict[Any, Any
 
 
 def _read_by(func: FunctionType, names: tuple[str, ...]) -> dict[Any, Any]:
-    members: dict[Any, Any] = {"__code__": func.__code__}
+    members: dict[Any, Any] = {
+        "__code__": repr(func.__code__) if is_library(func.__globals__.get("__name__")) else func.__code__
+    }
     for position, cell in enumerate(func.__closure__ or ()):
         with suppress(ValueError):  # not assigned yet
             members[position] = cell.cell_contents

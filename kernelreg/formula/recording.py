@@ -37,6 +37,8 @@ class Recording:
     failure: Untraceable | None = None
     steps: int = 0
     paths: int = 0
+    sites: set[tuple[FrameType, int]] = field(default_factory=set)  # where it has branched
+    branches_in_a_loop: bool = False
     knows_width: bool = False  # whether the function has looked at the length of an array
     # Helpers of one sample: those that are running, and those to be called on each row and not traced.
     running: list[Callable[..., Any]] = field(default_factory=list)
@@ -53,6 +55,9 @@ class Recording:
         """The answer on this path. A new condition is true, and leaves another path to be run."""
         if condition not in self.answers:
             self.paths += 1
+            caller = sys._getframe(2)
+            self.branches_in_a_loop |= (caller, caller.f_lasti) in self.sites
+            self.sites.add((caller, caller.f_lasti))
             if self.paths > MOST_PATHS:
                 self.fail(f"it has more than {MOST_PATHS} paths")
         return self.answers.setdefault(condition, True)

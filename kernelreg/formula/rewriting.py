@@ -43,9 +43,16 @@ def chosen(condition: Node, yes: Node, no: Node) -> Node:
         larger = (condition.op in (np.greater, np.greater_equal)) == (yes is condition.args[0])
         return apply(np.maximum if larger else np.minimum, yes, no)
     if not condition.shape and yes.shape == no.shape:
-        if yes.elementwise and (yes.op, yes.dtype, yes.sides) == (no.op, no.dtype, no.sides):
+        alike = (
+            (yes.op, yes.dtype, yes.sides, yes.data) == (no.op, no.dtype, no.sides, no.data)
+            if yes.elementwise or yes.op == "reduce"
+            else False
+        )
+        if alike:
             pairs = list(zip(yes.args, no.args, strict=True))
-            if sum(a is not b for a, b in pairs) == 1 and all(a.shape == b.shape for a, b in pairs):
+            # A condition on one sample costs nothing once it has come down to that sample's quantities.
+            few = condition.sides in (X, Y) or (yes.elementwise and sum(a is not b for a, b in pairs) == 1)
+            if few and all(a.shape == b.shape for a, b in pairs):
                 return yes.with_args([chosen(condition, a, b) for a, b in pairs])
         for longer, total in ((yes, no), (no, yes)):  # a term that only one branch adds
             if longer.op in NEUTRAL and longer.args[0] is total and total.dtype != BOOL:

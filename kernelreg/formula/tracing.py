@@ -1,6 +1,7 @@
 """From a Python function of two samples to a node: it is run on stand-ins, once along each of its paths."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dis import opmap
 from functools import partial
 from types import FunctionType, GeneratorType, MethodType, ModuleType
@@ -14,7 +15,7 @@ from kernelreg.formula import (
 )
 from kernelreg.formula.nodes import PAIR, Node, X, Y, of_side
 from kernelreg.formula.rebinding import catches_errors, is_helper, plain_function, rebound
-from kernelreg.formula.recording import MOST_PATHS, Untraceable, current, fail, is_library
+from kernelreg.formula.recording import Untraceable, current, fail, is_library
 from kernelreg.formula.rewriting import chosen, rolled
 from kernelreg.formula.standins import (
     FUNCTIONS,
@@ -50,13 +51,16 @@ def trace(function: Callable[..., Any], quantity: Node) -> Node:
     """function(x, y), where x and y are this quantity of two samples. It needs a current recording."""
     recording = current.get()
     try:
-        return _with_helpers(function, quantity, flat=False)
-    except Untraceable:
-        if recording.paths <= MOST_PATHS:
-            raise
+        with suppress(Untraceable):
+            root = _with_helpers(function, quantity, flat=False)
+            if not recording.branches_in_a_loop:
+                return root
+        if recording.failure and not recording.branches_in_a_loop:
+            raise recording.failure
         return _with_helpers(function, quantity, flat=True)
     finally:
-        recording.failure, recording.steps = None, 0
+        recording.failure, recording.steps, recording.branches_in_a_loop = None, 0, False
+        recording.sites.clear()
 
 
 def _with_helpers(function: Callable[..., Any], quantity: Node, flat: bool) -> Node:
@@ -66,6 +70,8 @@ def _with_helpers(function: Callable[..., Any], quantity: Node, flat: bool) -> N
         untraced, recording.failure, recording.steps, recording.paths = len(recording.opaque), None, 0, 0
         try:
             return rolled(_along_all_paths(_Names(flat).translate(function), quantity, {}))
+        except RecursionError:
+            fail("its branches are too long to join")
         except Untraceable:
             if len(recording.opaque) == untraced:
                 raise

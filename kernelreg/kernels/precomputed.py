@@ -1,6 +1,7 @@
 """A Gram matrix as a kernel."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,13 @@ class Precomputed(Kernel):
 
     domain = RowNumbers()
     matrix: Array
+    vouched: (
+        Any  # the report on the kernel that made the matrix, if it was proved or all of the matrix tested
+    )
 
     @classmethod
-    def of(cls, gram: Array) -> "Precomputed":
-        return cls()._copy(matrix=gram)
+    def of(cls, gram: Array, vouched: Any = None) -> "Precomputed":
+        return cls()._copy(matrix=gram, vouched=vouched)
 
     def block(self, A: Array, B: Array) -> Array:
         rows, columns = A[:, 0].astype(np.intp), B[:, 0].astype(np.intp)

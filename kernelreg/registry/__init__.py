@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from kernelreg.errors import InputError, suggestion
 from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.registry.plugins import (
     Plugin,
     as_kernel,
@@ -71,6 +72,8 @@ def lookup(name: str) -> Kernel:
     """The one kernel of this name, alias or qualified name."""
     if name in builtin_names():
         return builtin_names()[name]
+    if name == Precomputed.name:
+        return Precomputed()
     found = _matches(name) or _matches(name, rescan=True)
     if len(found) > 1:
         owners = " and ".join(entry.plugin.distribution for entry in found)
@@ -85,9 +88,18 @@ def lookup(name: str) -> Kernel:
     return kernel if len(_matches(kernel.name)) == 1 else kernel.renamed(plugin.qualified(kernel))
 
 
+def is_named(kernel: Kernel) -> bool:
+    """Whether its name picks this very kernel, with whatever parameters."""
+    try:
+        found = lookup(kernel.name)
+    except InputError:
+        return False
+    return type(found) is type(kernel) and getattr(found, "func", None) is getattr(kernel, "func", None)
+
+
 def distribution_of(name: str) -> str | None:
     """The distribution that supplies the kernel of this name, if exactly one does."""
-    if name in builtin_names():
+    if name in builtin_names() or name == Precomputed.name:
         return builtin().distribution
     found = _matches(name)
     return found[0].plugin.distribution if len(found) == 1 and found[0].plugin.name != LOCAL else None

@@ -80,7 +80,7 @@ def builtin_names() -> dict[str, Kernel]:
 
 
 def reserved_names() -> list[str]:
-    return [*builtin_names(), *OPERATIONS]
+    return [*builtin_names(), *OPERATIONS, "precomputed"]
 
 
 def contained(run: Callable[[], Any]) -> Any:

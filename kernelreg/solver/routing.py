@@ -15,6 +15,7 @@ import numpy as np
 
 from kernelreg.data.samples import Array, Prepared, count, is_sparse, spans
 from kernelreg.errors import InputError, PrecisionError
+from kernelreg.evaluation.stored import Stored
 from kernelreg.parallel.cluster import across_cluster, on_cluster
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.progress import report
@@ -102,6 +103,12 @@ class Solver:
             if self._ladder is None:
                 plan, terms = self.admitted.planned
                 self._say(f"the kernel runs as: {plan.runs_as}")
+                gram = self.admitted.gram
+                if gram is not None and not plan.stored and (not plan.formula or plan.formula.blocks):
+                    plan, terms = (
+                        replace(plan, formula=None, stored=partial(Stored, gram)),
+                        np.arange(len(gram)),
+                    )
                 storing = self.settings.cache_bytes, self.reused, self._in_small_parts
                 self._ladder = TrainingLadder(plan, terms, self.admitted.diagonal, *storing)
             return self._ladder

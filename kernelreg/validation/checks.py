@@ -10,7 +10,7 @@ from kernelreg.validation.fault import Fault, found, worst
 from kernelreg.validation.maps import exact_mismatch
 from kernelreg.validation.probes.space import Probe
 from kernelreg.validation.report import Verdict
-from kernelreg.validation.trial import Trial, if_finite
+from kernelreg.validation.trial import LARGE, Trial, if_finite
 
 # Larger synthetic probes only serve to find negative eigenvalues.
 SMALL = 15
@@ -18,6 +18,8 @@ SMALL = 15
 MOST_MAPPED = 64
 # Values beyond this are about to overflow, in the kernel or in the checks.
 HUGE = 1e150
+# A fault of this size shows in three digits. A witness may weaken to it, or to a quarter of what it was.
+PLAIN = 1e-3
 
 
 def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Fault | None:
@@ -25,11 +27,17 @@ def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Faul
     X = probe.samples
     trial.probes += 1
     trial.signals.clear()
-    if trial.space and count(X) > SMALL and not trial.kernel.vectorised and not probe.careful:
-        K = if_finite(trial.half_gram, X)
-        zero_sum = Verdict.CONDITIONALLY_PSD in known
-        if K is not None and spectrum.is_semidefinite(K, trial.slack(X, K, 0), zero_sum):
-            return None if probe.extreme else _map_fault(trial, X, K, known)
+    # A formula shows what a function would raise, so at other scales it can stand in for the function.
+    by_formula = trial.formula is not None and (probe.extreme or not probe.careful)
+    if by_formula or (trial.space and count(X) > SMALL and not trial.kernel.vectorised and not probe.careful):
+        K = if_finite(trial.by_formula if by_formula else trial.half_gram, X)
+        if K is not None and np.abs(K).max() > HUGE:
+            return None
+        slack, zero_sum = 0 if K is None else trial.slack(X, K, 0), Verdict.CONDITIONALLY_PSD in known
+        if K is not None and np.abs(K - K.T).max() <= slack and spectrum.is_semidefinite(K, slack, zero_sum):
+            return _map_fault(trial, X, K, known) if probe.careful or not probe.extreme else None
+        if by_formula and count(X) > LARGE and (K is None or np.abs(K - K.T).max() <= slack):
+            return None if K is None else _shown_by_few(trial, probe, K, known)
     if probe.careful and (fault := conduct.wrong_type(trial, X, [(0, 0), (0, count(X) - 1)])):
         return fault
     used = conduct.copied(X) if probe.careful else X
@@ -47,6 +55,17 @@ def examine(trial: Trial, probe: Probe, known: Collection[Verdict] = ()) -> Faul
         out_of_range = probe.extreme and isinstance(error, ArithmeticError | RecursionError)
         return None if out_of_range else conduct.failure(trial, X, error)
     return None if fault and probe.extreme and _nearly_overflows(trial, X) else fault
+
+
+def _shown_by_few(trial: Trial, probe: Probe, K: Array, known: Collection[Verdict]) -> Fault | None:
+    """The formula's matrix picks the rows, and the function itself must show the fault on them."""
+    if not (fault := _negative_part(trial, probe.samples, K, known)):
+        return None
+    rows = spectrum.fewest_rows(K, fault.verdict == Verdict.NOT_PSD, min(PLAIN, fault.size / 4), fault.slack)
+    few = Probe(probe.samples[rows], extreme=probe.extreme)
+    own = if_finite(trial.gram, few.samples)
+    fault = None if own is None else _value_fault(trial, few, own, known)
+    return None if fault and probe.extreme and _nearly_overflows(trial, few.samples) else fault
 
 
 def _form_fault(trial: Trial, X: Samples, K: Array) -> Fault | None:

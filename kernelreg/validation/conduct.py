@@ -16,7 +16,7 @@ from kernelreg.kernels.function import FunctionKernel
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.validation.fault import Fault, found, gaps, worst
 from kernelreg.validation.report import Verdict, plain
-from kernelreg.validation.trial import COARSE, DOUBLE, SINGLE, Trial
+from kernelreg.validation.trial import COARSE, DOUBLE, SINGLE, Trial, attempt
 
 
 def failure(trial: Trial, X: Samples, error: Exception) -> Fault:
@@ -45,11 +45,17 @@ def wrong_type(trial: Trial, X: Samples, pairs: list[tuple[int, int]]) -> Fault 
             value: Any = trial.kernel(*each(copied(X[[i, j]])))
         except Exception:
             return None
-        numeric = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf"
-        if not (value.size == 1 if numeric else isinstance(value, Real)):
+        if not _is_a_number(value):
             detail = f"It returned {value!r:.60}, of type {type(value).__name__}."
             return found(Verdict.WRONG_TYPE, X, detail=detail).on([i, j])
     return None
+
+
+def _is_a_number(value: Any) -> bool:
+    if hasattr(value, "__array__"):  # also JAX's and PyTorch's
+        array = attempt(np.asarray, value)
+        return array is not None and array.dtype.kind in "biuf" and array.size == 1
+    return isinstance(value, Real)
 
 
 def _is_mutable(x: Any) -> bool:

@@ -1,5 +1,8 @@
 """Reports in words: what is wrong, the samples that show it, and what to do."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from kernelreg.data.domains import RowNumbers, Series, Undeclared
@@ -8,8 +11,10 @@ from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.literals import literal
 from kernelreg.kernels.profile import is_plain_profile
+from kernelreg.registry import is_named
 from kernelreg.validation import spectrum
 from kernelreg.validation.fault import Fault, gaps, worst
+from kernelreg.validation.probes.boxes import Box
 from kernelreg.validation.report import SPECTRAL, Report, Verdict, listed, listed_rows, plain, sample_name
 
 # What is wrong, and what to do about it.
@@ -41,30 +46,48 @@ WORDS = {
         "Correct the map, or leave it out.",
     ),
 }
+NEAREST_MATRIX = 'To train on the nearest valid matrix, use kernel="clip(precomputed)".'
+# A larger grid stays a recipe, which makes each point when it is asked for.
+LISTED_POINTS = 5000
 # The largest matrix and the longest sample that a message shows.
 MOST_ROWS, LONGEST_SAMPLE = 4, 70
 
 
-def refusal(kernel: Kernel, fault: Fault, rows: Array | None, probes: int, evaluations: int) -> Report:
+def refusal(
+    kernel: Kernel, fault: Fault, rows: Array | None, probes: int, evaluations: int, may_centre: bool
+) -> Report:
     """`rows` are the witness's row numbers, if it comes from the data."""
-    witness = list(each(fault.samples))
-    samples = listed(list(map(_sample, witness))) if rows is None else listed_rows(rows.tolist())
-    lines = [f"{kernel!r} {WORDS[fault.verdict][0]}.", f"On {samples} {_evidence(fault)}"]
+    lines = [f"{kernel!r} {WORDS[fault.verdict][0]}."]
+    if isinstance(fault.samples, Box):
+        witness: Sequence[Any] = list(fault.samples) if fault.samples.size <= LISTED_POINTS else fault.samples
+        lines.append(fault.detail)
+    else:
+        witness = list(each(fault.samples))
+        samples = listed(list(map(_sample, witness))) if rows is None else listed_rows(rows.tolist())
+        lines.append(f"On {samples} {_evidence(fault)}")
     if fault.verdict == Verdict.FEATURE_MAP_MISMATCH and fault.detail and fault.gram is not None:
         lines.append(fault.detail)
-    message = "\n  ".join([*lines, _advice(kernel, fault)])
+    message = "\n  ".join([*lines, _advice(kernel, fault, may_centre)])
     numbers = None if rows is None else rows.tolist()
     return Report(repr(kernel), fault.verdict, message, witness, numbers, probes, evaluations)
 
 
-def approval(kernel: Kernel, probes: int, evaluations: int, map_checked: bool) -> Report:
-    message = (
-        f"{kernel!r} passed: no violation in {probes:,} probe{'s' * (probes != 1)} "
-        f"({evaluations:,} kernel values). That is evidence, not a proof."
+def approval(
+    kernel: Kernel, probes: int, evaluations: int, map_checked: bool, proof: str | None, tested_rows: int
+) -> Report:
+    tried = [f"{probes:,} probe{'s' * (probes != 1)} ({evaluations:,} kernel values)"] * bool(probes)
+    tried += [f"the whole Gram matrix of {tested_rows:,} rows"] * bool(tested_rows)
+    if proof:
+        lines = [f"{kernel!r} is proved valid.", *proof.splitlines()]
+        lines += [f"Its code shows no fault in {' or in '.join(tried)}."] * bool(tried)
+    else:
+        lines = [f"{kernel!r} passed: no violation in {' or in '.join(tried)}. It is tested, not proved."]
+    if kernel.has_features and probes and not map_checked:
+        lines.append("Its feature map is too long to build here, and was not checked.")
+    counts = probes, evaluations, map_checked
+    return Report(
+        repr(kernel), Verdict.VALID, "\n  ".join(lines), None, None, *counts, (), proof, tested_rows
     )
-    if kernel.has_features and not map_checked:
-        message += "\n  Its feature map is too long to build here, and was not checked."
-    return Report(repr(kernel), Verdict.VALID, message, None, None, probes, evaluations, map_checked)
 
 
 def _evidence(fault: Fault) -> str:
@@ -101,21 +124,35 @@ def _digits(relative_size: float) -> int:
     return int(np.clip(2 - np.floor(np.log10(relative_size)), 3, 17)) if 0 < relative_size < 0.01 else 3
 
 
-def _advice(kernel: Kernel, fault: Fault) -> str:
+def _as_typed(kernel: Kernel) -> str:
+    """How the user can name this kernel inside a repair."""
+    if all(map(is_named, kernel.leaves)) and not any(
+        name.rpartition(".")[0].endswith("param") for name in kernel.arrays
+    ):
+        return repr(kernel)
+    plain = not kernel.parts and not kernel.given and kernel.name.isidentifier() and kernel.name != "custom"
+    return kernel.name if plain else "k"
+
+
+def _advice(kernel: Kernel, fault: Fault, may_centre: bool) -> str:
     verdict, domain = fault.verdict, kernel.domain
     spectral = verdict in SPECTRAL
     fails = verdict in (Verdict.RAISES, Verdict.WRONG_TYPE)
     if verdict == Verdict.NON_FINITE and fault.detail:
         return "Scale the data, or choose parameters that keep the kernel within the range of floats."
     if isinstance(domain, RowNumbers):
-        repair = " Setting negative eigenvalues to zero repairs it." if spectral else ""
-        return f"Check how the matrix was made.{repair}"
+        repairable = spectral or verdict == Verdict.ASYMMETRIC
+        return "Check how the matrix was made." + f" {NEAREST_MATRIX}" * repairable
+    if verdict == Verdict.NONDETERMINISTIC and isinstance(domain, Undeclared):
+        return f"If its values are measured, compute their matrix once. {NEAREST_MATRIX}"
     if isinstance(domain, Undeclared) and fails:
         return (
             "A bare callable f(X, Y) must give a matrix for any two sets of rows. "
             "Wrap a function of two samples in kernelreg.kernel(f)."
         )
-    advice = WORDS[verdict][1].format(repr(kernel))
+    typed = _as_typed(kernel) if spectral else ""
+    advice = WORDS[Verdict.NOT_PSD if spectral and not may_centre else verdict][1].format(typed)
+    advice += " Here k is this kernel." * (typed == "k")
     if fails and is_plain_profile(kernel) and not isinstance(kernel, Embedding):
         advice += " A profile takes and gives an array: use np.exp, not math.exp, and np.where, not `if`."
     if spectral and isinstance(domain, Series):

@@ -20,10 +20,13 @@ def matrices(kernel: Kernel, X: Samples | None, report: Report, seed: int) -> tu
 
     A negative eigenvalue is shown on its witness alone. Any other witness leads some data or probes.
     """
-    witness, vectors = report.witness or [], isinstance(kernel.domain, Vectors)
+    witness, vectors = (
+        report.witness if isinstance(report.witness, list) and len(report.witness) <= 2000 else [],
+        isinstance(kernel.domain, Vectors),
+    )
     width = len(witness[0]) if witness and vectors else 2
     kernel, like = next(fitted_for_probes(kernel, X, (width,), seed))
-    if report.verdict not in SPECTRAL:
+    if report.verdict not in SPECTRAL or not witness:
         more = (
             space_for(kernel.domain, like, seed).cloud(SAMPLES) if X is None else X[spread_rows(X, SAMPLES)]
         )

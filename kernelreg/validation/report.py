@@ -46,12 +46,18 @@ class Report:
     kernel: str
     verdict: Verdict
     message: str
-    witness: list[Any] | None = None
+    witness: Sequence[Any] | None = None
     rows: list[int] | None = None
     probes: int = 0
     evaluations: int = 0
     map_checked: bool = False
     failing_parameters: tuple[tuple[str, Any, Verdict], ...] = ()
+    proof: str | None = None  # its steps, a line each
+    tested_rows: int = 0  # of the data, whose whole Gram matrix was tested
+
+    @property
+    def proved(self) -> bool:
+        return self.proof is not None
 
     @property
     def ok(self) -> bool:
@@ -88,7 +94,10 @@ class Report:
             "ok": self.ok,
             "verdict": str(self.verdict),
             "message": str(self),
-            "witness": plain(self.witness),
+            "proved": self.proved,
+            "proof": self.proof,
+            "tested_rows": self.tested_rows,
+            "witness": plain(self.witness) if isinstance(self.witness, list) else None,
             "rows": self.rows,
             "probes": self.probes,
             "evaluations": self.evaluations,

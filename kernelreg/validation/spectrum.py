@@ -1,5 +1,6 @@
 """Negative eigenvalues of a Gram matrix, and the fewest rows that keep one."""
 
+from collections.abc import Iterator
 from itertools import combinations
 from math import comb
 
@@ -9,6 +10,8 @@ from kernelreg.data.samples import Array
 
 # Subsets of one size are all tried while there are no more than this.
 MOST_SUBSETS = 12_000
+# A large matrix's fault is narrowed down to this many rows before the kernel is asked again.
+FEW_ROWS = 24
 
 
 def centred(K: Array) -> Array:
@@ -68,3 +71,42 @@ def fewest_rows(K: Array, zero_sum: bool, least_depth: float, slack: float) -> A
         if (showing := shows(subsets)).any():
             return np.asarray(subsets[showing.argmax()])
     return rows
+
+
+def indefinite_rows(K: Array, share: float, printed: float) -> Iterator[Array]:
+    """Sets of rows of a large matrix that show a negative eigenvalue beyond what rounding explains.
+
+    An entry may be off by `printed`, and by this share of its rows' sizes. A row counts as at least of the
+    median size, since small values are often what is left of large ones.
+    """
+    from scipy.linalg import eigh, lapack
+
+    sizes = np.abs(np.diagonal(K)).astype(np.float64)
+    sizes = np.maximum(sizes, np.median(sizes) or sizes.max() or 1.0)
+    shifted = np.array(K, np.float64)
+    shifted.flat[:: len(K) + 1] += 4 * share * sizes + 2 * printed * np.sqrt(len(K))
+    if not lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)[1]:
+        return
+    scaled = (K + K.T) / 2 / np.sqrt(np.outer(sizes, sizes))
+    for zero_sum in (True, False):
+        # On the scaled rows, a vector that sums to zero is one at right angles to this.
+        normal = zero_sum * sizes**-0.5
+
+        def lowest_on(rows: Array, normal: Array = normal) -> tuple[float, Array]:
+            part, unit = scaled[np.ix_(rows, rows)], normal[rows] / (np.linalg.norm(normal[rows]) or 1)
+            part -= np.outer(unit, unit @ part)
+            part -= np.outer(part @ unit, unit)
+            (value,), vectors = eigh(part, subset_by_index=[0, 0], overwrite_a=True, check_finite=False)
+            return -value / np.abs(vectors).sum(), np.abs(vectors[:, 0])
+
+        rows = np.arange(len(K))
+        excess, weights = lowest_on(rows)
+        enough = max(excess / 2 if excess < 1e-2 else 5e-3, 2 * share)
+        while excess > 2 * share and len(rows) > FEW_ROWS:
+            fewer = np.sort(rows[np.argsort(-weights)[: max(FEW_ROWS, 2 * len(rows) // 3)]])
+            left, their_weights = lowest_on(fewer)
+            if left < enough:
+                break
+            rows, weights = fewer, their_weights
+        if excess > 2 * share:
+            yield rows

@@ -1,14 +1,17 @@
 """A kernel under test: its values, and how far rounding could have moved them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from kernelreg.data.domains import RowNumbers, Vectors
+from kernelreg.data.domains import RowNumbers, Undeclared, Vectors
+from kernelreg.data.maps import map_entries
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse
 from kernelreg.errors import InputError
+from kernelreg.formula.formula import Formula
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.parallel.forking import cached_property
 from kernelreg.validation.probes.space import Space
@@ -23,6 +26,8 @@ NUDGES = 1e-6 * np.sqrt([0, 2, 5, 11, 23, 37, 53, 71, 97, 127, 157, 191, 223])
 SAFETY = 30
 # A share of the largest value that one rounding cannot explain, unless the kernel works in float32.
 JUMP = 1e-4
+# On more samples than this, a function's formula is asked in its place.
+LARGE = 40
 
 Compute = Callable[[Samples], Array | None]
 
@@ -34,8 +39,30 @@ class Trial:
         self.kernel, self.space, self.longest_map = kernel, space, longest_map
         self.probes = self.evaluations = 0
         self.least_error = DOUBLE if space else COARSE
+        self.noisiest = 0.0  # as a share of the largest value
         self.signals: set[str] = set()  # numpy's floating-point signals since the last probe began
         self.map_checked = False
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        """Of a scalar function on probes. It points to faults, which the function itself must then show."""
+        if self.kernel.vectorised or not self.space:
+            return None
+        with suppress(Exception):
+            formula = self.kernel.for_pairs(0, self.kernel.prepare(self.space.cloud(12))).formula
+            return None if formula is None or formula.blocks else formula
+        return None
+
+    @property
+    def is_quick(self) -> bool:
+        return self.kernel.vectorised or self.formula is not None
+
+    def by_formula(self, X: Samples, Y: Samples | None = None) -> Array:
+        assert self.formula
+        A = self.formula.terms(self.kernel.prepare(X))
+        values = self.formula.block(A, A if Y is None else self.formula.terms(self.kernel.prepare(Y)))
+        self.evaluations += values.size
+        return values
 
     def watching(self) -> np.errstate:
         return np.errstate(all="call", call=lambda signal, _: self.signals.add(signal))
@@ -64,7 +91,7 @@ class Trial:
         return K
 
     def peek(self, X: Samples, Y: Samples | None = None) -> Array | None:
-        return if_finite(self.gram, X, Y)
+        return if_finite(self.by_formula if self.formula else self.gram, X, Y)
 
     def features(self, X: Samples) -> Any:
         """None if the map is too long to build."""
@@ -87,7 +114,9 @@ class Trial:
         slack = self.least_error * top + 1e-280  # smaller numbers lose digits to underflow
         if gap <= slack:
             return slack
-        if self.space and not self.space.scalable:
+        if isinstance(self.kernel.domain, Undeclared):  # its values may have been through a file
+            slack = max(slack, last_digit(K) * np.sqrt(len(K)) / 2)
+        elif self.space and not self.space.scalable:
             slack = max(slack, top * _error_of_values(K))
         elif self.space:
             self.least_error, usual_size, exact = self._precision
@@ -97,36 +126,50 @@ class Trial:
             slack = max(slack, self.least_error * max(top, usual_size))
         for compute in (self._gram_of_copies, *others):
             if gap > slack:
-                slack = max(slack, SAFETY * self._noise(X, compute, top))
+                noise = self._noise(X, compute, top)
+                self.noisiest = max(self.noisiest, noise / (top + 1e-300) if noise < JUMP * top else 0)
+                # Values that are too flat to show their rounding here still have it.
+                slack = max(slack, SAFETY * (noise or self.noisiest * top))
         return slack
 
-    def nudged(self, X: Samples, factor: float) -> Samples | None:
-        """The samples times a factor, if they can be. This keeps their zeros, duplicates and signs."""
-        domain = self.kernel.domain
+    @property
+    def least_share(self) -> float:
+        """The share of its values that rounding may amount to, anywhere."""
+        return self._precision[0]
+
+    def nudged(self, X: Samples, change: float) -> Samples | None:
+        """The samples, each column scaled by about 1 + change. This keeps their zeros, duplicates and signs.
+
+        One factor for all columns would cancel in a kernel that normalises, and show none of its rounding.
+        """
+        domain, rows = self.kernel.domain, X.rows if isinstance(X, Passed) else X
+        if isinstance(domain, RowNumbers) or not hasattr(rows, "dtype") or hasattr(rows, "iloc"):
+            return None
+        if rows.dtype == object:
+            return rows * (1 + change) if all(getattr(x, "dtype", None) == np.float64 for x in rows) else None
+        if getattr(rows.dtype, "kind", "") != "f":
+            return None
+        columns = rows.indices if is_sparse(rows) else np.arange(rows.shape[-1])
+        changes = change * (1 + 0.5 * np.cos(columns + 1.0))
         if isinstance(domain, Vectors) and (domain.columns or domain.name == "binary"):
-            free = np.array(domain.kinds(X.shape[1])) != "binary"
-            factors = np.where(free, factor, 1.0)
-            return None if not free.any() else X.multiply(factors).tocsr() if is_sparse(X) else X * factors
-        if isinstance(X, Passed):
-            floats = getattr(X.rows, "dtype", None) in (np.float32, np.float64)
-            return Passed(X.rows * X.rows.dtype.type(factor)) if floats else None
-        numeric = X.dtype != object or all(getattr(x, "dtype", None) == np.float64 for x in X)
-        return X * factor if numeric and not isinstance(domain, RowNumbers) else None
+            changes *= (np.array(domain.kinds(domain.min_width + 1)) != "binary").take(columns, mode="clip")
+        nudged = map_entries(lambda values: (values * (1 + changes)).astype(values.dtype), rows)
+        return None if not changes.any() else Passed(nudged) if isinstance(X, Passed) else nudged
 
     def _gram_of_copies(self, X: Samples) -> Array:
         """Some code treats `X is Y` apart, and so hides the rounding on its diagonal."""
-        return self.gram(X, X.copy())
+        return self.by_formula(X) if self.formula and count(X) > LARGE else self.gram(X, X.copy())
 
     def _series(self, X: Samples, compute: Compute, length: int) -> Array | None:
         """The matrices of the samples, and of the samples nudged further and further."""
         found = []
-        for nudge in NUDGES[:length]:
-            nudged = self.nudged(X, 1 - nudge)
+        for nudge in NUDGES[:length] if self.nudged(X, -1e-6) is not None else ():
+            nudged = self.nudged(X, -nudge) if nudge else X
             K = None if nudged is None else if_finite(compute, nudged)
             if K is None:
                 return None
             found.append(K)
-        return np.array(found)
+        return np.array(found) if found else None
 
     def _noise(self, X: Samples, compute: Compute, top: float) -> float:
         series = self._series(X, compute, 5 if count(X) > 6 else len(NUDGES))
@@ -178,6 +221,21 @@ def _residuals(series: Array, nudges: Array, degree: int) -> Array:
     basis = np.linalg.qr(np.vander(1e6 * nudges[: len(series)], degree + 1))[0]
     change = (series - series[0]).reshape(len(series), -1)
     return np.asarray(np.abs(change - basis @ (basis.T @ change)))
+
+
+def last_digit(K: Array) -> float:
+    """Half a unit in the last digit, for values that were printed to four or more."""
+    values = np.abs(K.ravel()[:: K.size // 2000 + 1])
+    values = values[(values > 0) & np.isfinite(values)]
+    leading = 10.0 ** np.floor(np.log10(values))
+    for units in (np.ones(len(values)), 10 * leading) if len(values) else ():
+        for digits in range(3, 8):
+            steps = values / units * 10**digits
+            if (np.abs(steps - steps.round()) <= 1e-4 + 2e-7 * steps).all():
+                if digits > 3:
+                    return float(units.max() / 10**digits / 2)
+                break
+    return 0.0
 
 
 def is_single(values: Array) -> bool:

@@ -4,15 +4,13 @@ from dataclasses import replace
 
 from kernelreg.data.samples import count
 from kernelreg.validation import conduct, spectrum
-from kernelreg.validation.checks import examine
+from kernelreg.validation.checks import PLAIN, examine
 from kernelreg.validation.fault import Fault
 from kernelreg.validation.probes.space import Probe
 from kernelreg.validation.report import SPECTRAL, Verdict
 from kernelreg.validation.trial import Trial
 
 SHRINKABLE = (*SPECTRAL, Verdict.ASYMMETRIC, Verdict.NON_FINITE, Verdict.RAISES, Verdict.FEATURE_MAP_MISMATCH)
-# A fault of this size shows in three digits. A witness may weaken to it, or to a quarter of what it was.
-PLAIN = 1e-3
 # What the search for rounder numbers may cost: candidates, and kernel values.
 MOST_TRIES, MOST_EVALUATIONS = 200, 30_000
 

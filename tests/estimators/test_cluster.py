@@ -99,7 +99,8 @@ def test_a_worker_without_the_plugin_names_it(client, tmp_path):
         model.fit(X, y)
 
 
-def test_a_worker_dies_among_the_class_pairs(client, tmp_path):
+def test_a_worker_dies_among_the_class_pairs(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("kernelreg.validation.data.TESTED_ROWS", 100)  # or no worker would call the kernel
     kernel = plugin(tmp_path, "fragile", client)
     before = set(client.run(os.getpid).values())
     light_fuse = (

@@ -68,7 +68,8 @@ def test_any_cache_size_reaches_the_optimum(cache_size, form):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", lambda A, B: rbf(A, B, 0.3)])
-def test_memory_stays_near_the_cache_size(kernel):
+def test_memory_stays_near_the_cache_size(kernel, monkeypatch):
+    monkeypatch.setattr("kernelreg.validation.data.TESTED_ROWS", 500)  # the gate's matrix is of a fixed size
     X, signal = data(len, 6000)  # the Gram matrix would take 288 MB
     model = SVC(kernel=kernel, cache_size=8).fit(X[:700], signal[:700] > 0)
     tracemalloc.start()

@@ -170,7 +170,7 @@ def test_rounded_precomputed_matrices_pass(n):
 
 
 def test_recheck_refuses_only_a_true_fault():
-    X = np.arange(100.0)[:, None]
+    X = np.arange(3000.0)[:, None]
     liar = kernel(lambda x, y: 2.0 if {x[0], y[0]} == {41, 43} else gauss(x, y))
     admitted = admit(liar, X)
     admitted.recheck(np.array([1, 2, 41, 41]))
@@ -293,7 +293,7 @@ def test_a_callable_that_alters_its_arguments_never_gets_the_data():
 
 
 def test_the_data_is_sampled_on_a_refit_too():
-    odd = kernel(lambda A, B: np.exp(-cdist(A, B)) + (A[:, :1] == 7.125), block=True)
+    odd = kernel(lambda A, B: np.exp(-cdist(A, B)) + (A[:, :1] * 7 == 49.875), block=True)
     admit(odd, NORMAL)
     assert refusal(odd, np.vstack([NORMAL, np.full(4, 7.125)])).verdict == "asymmetric"
 

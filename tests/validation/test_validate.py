@@ -24,9 +24,10 @@ def test_a_refusal_gives_the_fewest_roundest_samples_and_a_repair():
 
 
 def test_a_pass_says_how_much_was_tried():
-    report = validate("linear")
+    report = validate(kernel(lambda X, Y: X @ Y.T, block=True, feature_map=lambda X: X))
     assert f"no violation in {report.probes:,} probes" in str(report)
-    assert "not a proof" in str(report)
+    assert "tested, not proved" in str(report)
+    assert (report.proved, report.proof) == (False, None)
     assert report.map_checked
 
 
@@ -51,7 +52,7 @@ def test_the_data_fixes_the_width():
 
 
 def test_a_fault_that_only_the_data_shows_names_its_row():
-    odd = kernel(lambda x, y: np.nan if x[0] == y[0] == 77.25 else gauss(x, y), dim=1)
+    odd = kernel(lambda x, y: np.nan if x[0] * y[0] * 4 == 23870.25 else gauss(x, y), dim=1)
     X = np.arange(500.0)[:, None] / 4
     report = validate(odd, X)
     assert (report.verdict, report.rows) == ("non_finite", [309])

@@ -8,7 +8,7 @@ import pytest
 import kernelreg
 from kernelreg.validation import thorough
 from kernelreg.validation.gate import Admitted
-from kernelreg.validation.probes import space_for
+from kernelreg.validation.probes import boxes, space_for
 from kernelreg.validation.search import Budget
 from tests.validation.cases import CASES
 
@@ -23,6 +23,11 @@ def gram(k, points):
 
 
 def assert_shown(case, points):
+    if isinstance(points, boxes.Box):
+        weights = boxes._weights(points.side, points.axes, points.alternating)
+        values = [case.k(points[0], points[1] * m**0.5) for m in range(len(weights))]
+        assert weights @ values < -1e-9
+        return
     if case.verdict in ("wrong_type", "alters_arguments"):
         assert 1 <= len(points) <= 2
         return
@@ -102,3 +107,14 @@ def test_a_seed_fixes_the_report():
     kernel = BY_NAME["hurst_above_one"].kernel
     X = np.zeros((1, 6))
     assert kernelreg.validate(kernel, X, seed=4).to_dict() == kernelreg.validate(kernel, X, seed=4).to_dict()
+
+
+@pytest.mark.parametrize("alternating", [1, 2, 3])
+def test_a_box_sum_is_the_quadratic_form_of_its_recipe(alternating):
+    box = boxes.Box(side=5, axes=3, spacing=0.4, alternating=alternating, width=4)
+    steps = np.array(list(box))[:, :3] / 0.4
+    v = (-1) ** steps[:, :alternating].sum(axis=1).round() * np.sin(np.pi * (steps + 1) / 6).prod(axis=1)
+    K = gram(lambda x, y: max(0, 1 - np.linalg.norm(x - y)), list(box))
+    weights = boxes._weights(5, 3, alternating)
+    values = np.maximum(0, 1 - 0.4 * np.sqrt(np.arange(len(weights))))
+    assert weights @ values == pytest.approx(v @ K @ v / (v @ v))

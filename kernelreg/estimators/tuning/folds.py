@@ -14,10 +14,9 @@ from kernelreg.data.samples import Array, count
 from kernelreg.errors import KernelregError, among
 from kernelreg.estimators.kernel_choice import (
     DEFAULTS,
-    is_precomputed,
+    is_pairwise,
     with_estimator_params,
 )
-from kernelreg.evaluation.stored import Stored
 from kernelreg.kernels.precomputed import Precomputed, row_numbers
 from kernelreg.kernels.profile import FormulaKernel, ProfileKernel
 from kernelreg.parallel.threads import checkpoint, cores
@@ -82,13 +81,13 @@ class Path:
         return cells
 
 
-def shared_gram(model: Any, X: Any) -> tuple[Any, Array] | None:
-    """The model on a Gram matrix that all folds share, and the row numbers that then stand for X.
+def shared_gram(model: Any, X: Any) -> tuple[Any, Array, Admitted] | None:
+    """The model on a Gram matrix that all folds share, the row numbers that then stand for X, and its source.
 
     Only for a kernel that learns nothing from the rows, and is slower to compute than to look up.
     """
     svm = clone(svm_of(model))
-    if steps_of(model) or is_precomputed(svm.kernel):
+    if steps_of(model) or is_pairwise(svm.kernel):
         return None
     with suppress(KernelregError):  # each fold meets it again, and reports it
         kernel, X = svm._training_samples(X)
@@ -103,9 +102,9 @@ def shared_gram(model: Any, X: Any) -> tuple[Any, Array] | None:
         admitted = Admitted(kernel, X)
         plan, terms = admitted.planned
         if not plan.formula or plan.formula.blocks:
-            gram = Stored.of(plan.exact(terms)).gram
-            cache_size = svm.cache_size - gram_bytes / 2**20
-            return svm.set_params(
-                kernel=Precomputed.of(gram), cache_size=cache_size, **DEFAULTS
-            ), row_numbers(n)
+            gram = admitted.gram = plan.exact(terms).mirrored() if admitted.gram is None else admitted.gram
+            known = admitted.proof or admitted.tested_rows == n
+            shared = Precomputed.of(gram, admitted.report if known else None)
+            svm.set_params(kernel=shared, cache_size=svm.cache_size - gram_bytes / 2**20, **DEFAULTS)
+            return svm, row_numbers(n), admitted
     return None

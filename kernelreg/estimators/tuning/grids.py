@@ -9,7 +9,7 @@ from sklearn.base import clone, is_regressor
 
 from kernelreg.errors import InputError
 from kernelreg.estimators.base import BaseSVM
-from kernelreg.estimators.kernel_choice import DEFAULTS, as_kernel, is_precomputed
+from kernelreg.estimators.kernel_choice import DEFAULTS, as_kernel, is_pairwise
 from kernelreg.kernels.parameters import Parameter
 
 COSTS = (0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -32,7 +32,7 @@ def default_grid(svm: BaseSVM, X: Any, y: Any) -> dict[str, list[Any]]:
         grid["nu"] = list(SHARES)
     if getattr(svm, "epsilon", None) == 0.1:
         grid["epsilon"] = [_round(0.1 * unit)]
-    if is_precomputed(svm.kernel):
+    if is_pairwise(svm.kernel):
         return grid
     try:
         kernel, samples = clone(svm)._training_samples(X)

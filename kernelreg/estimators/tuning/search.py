@@ -31,6 +31,7 @@ from kernelreg.estimators.tuning.folds import (
 from kernelreg.parallel.cluster import across_cluster, on_cluster
 from kernelreg.parallel.progress import current_watcher, only
 from kernelreg.parallel.threads import limited, spread
+from kernelreg.validation.gate import Admitted
 
 MOST_CANDIDATES = 100_000
 Grid = Mapping[str, Sequence[Any]]
@@ -83,14 +84,18 @@ def tune(
     settings = [params for params, _ in candidates]
     splits = list(check_cv(cv, y, classifier=is_classifier(svm)).split(X, y, groups))
     with limited(svm.n_jobs):
-        cells = _search(estimator, settings, X, y, splits, scoring)
+        cells, known = _search(estimator, settings, X, y, splits, scoring)
 
     results = _results(settings, cells)
     if np.isnan(results["mean_test_score"]).all():
         errors = (cell.error for row in cells for cell in row if cell.error)
         raise next(errors, InputError("Every setting scored NaN."))
     best = int(np.nanargmax(results["mean_test_score"]))
-    model = _configured(estimator, settings[best]).fit(X, y)
+    model = _configured(estimator, settings[best])
+    if best in known:
+        svm_of(model)._fit(X, y, None, known[best])
+    else:
+        model.fit(X, y)
     edges = grids.edges(*candidates[best], svm_of(model))
     if edges and subgrids != given:
         message = f"The best setting is on the default grid's edge in {', '.join(edges)}. Try a wider grid."
@@ -134,8 +139,8 @@ def _paths(estimator: Any, settings: list[dict[str, Any]]) -> list[tuple[Any, di
 
 def _search(
     estimator: Any, settings: list[dict[str, Any]], X: Any, y: Any, splits: list[Any], scoring: Any
-) -> list[list[Cell]]:
-    """A cell for each setting and fold."""
+) -> tuple[list[list[Cell]], dict[int, Admitted]]:
+    """A cell for each setting and fold, and the shared values of the best settings that had any."""
     cells: list[list[Cell]] = [[] for _ in settings]
     by_accuracy = is_classifier(estimator) and scoring in (None, "accuracy")
     scorer, watcher = _accuracy if by_accuracy else check_scoring(estimator, scoring), current_watcher()
@@ -159,16 +164,21 @@ def _search(
             for index, cell in found.items():
                 cells[index].append(cell)
 
-    waiting = []
+    waiting, known, highest = [], dict[int, Admitted](), -np.inf
     for model, members in _paths(estimator, settings):
         # A scorer of the user's own may look at the samples, so it must get them and not row numbers.
         shared = shared_gram(model, X) if isinstance(scoring, str | None) and not on_cluster() else None
         if shared:
             run([(Path(shared[0], members), split) for split in splits], shared[1])
+            top = max(
+                np.nan_to_num(np.mean([cell.score for cell in cells[at]]), nan=-np.inf) for at in members
+            )
+            if top > highest:
+                known, highest = dict.fromkeys(members, shared[2]), top
         else:
             waiting += [(Path(model, members), split) for split in splits]
     run(waiting, X)
-    return cells
+    return cells, known
 
 
 def _accuracy(model: Any, X: Any, y: Any) -> float:

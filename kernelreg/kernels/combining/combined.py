@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self
 
-from kernelreg.data.domains import Domain, Vectors
+from kernelreg.data.domains import Domain, GramRows, RowNumbers, Vectors
 from kernelreg.data.samples import Array, Prepared, Samples, prefixed, under
 from kernelreg.errors import InputError
 from kernelreg.evaluation.plan import Planner
@@ -35,6 +35,9 @@ class Combined(Kernel):
                 raise InputError(f"{self.name} takes a Kernel, not {part!r}. get_kernel(spec) makes one.")
         self._adopt(parts)
         self._assign(params)
+        takes_a_matrix = isinstance(self.domain, GramRows) and isinstance(parts[0].domain, RowNumbers)
+        if any(isinstance(part.domain, RowNumbers | GramRows) for part in parts) and not takes_a_matrix:
+            raise InputError(f"{self.name} cannot take a precomputed matrix. Only clip(precomputed) does.")
         self.domain  # noqa: B018 (parts that share no domain are refused now)
 
     def _adopt(self, parts: Iterable[Kernel]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.data.domains import Domain, Vectors
+from kernelreg.data.domains import Domain, GramRows, Vectors
 from kernelreg.data.packing import pack, unpack
 from kernelreg.data.samples import (
     Array,
@@ -27,8 +27,10 @@ from kernelreg.formula.nodes import Node
 from kernelreg.formula.standins import StandIn, lifted
 from kernelreg.kernels.combining.combined import Wrapper
 from kernelreg.kernels.embedding import Embedding
+from kernelreg.kernels.function import Function, bare
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import integer
+from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.threads import limited, spread
 
@@ -176,11 +178,7 @@ class Projected(LearntMap, Landmarked):
         if self.state:
             return self
         fitted = self._with_landmarks(X, weights, self.rank, self.seed)
-        with limited():
-            values, vectors = np.linalg.eigh(fitted._landmark_gram())
-        kept = values > EIGENVALUE_FLOOR * np.abs(values).max()
-        projection = vectors[:, kept] / np.sqrt(values[kept]) if kept.any() else np.zeros((len(values), 1))
-        return fitted.with_state(projection=projection)
+        return fitted.with_state(projection=_projection(fitted._landmark_gram()))
 
     def prepare(self, X: Samples) -> Prepared:
         return self._compared(self.inner.prepare(X), self._learnt("projection"))
@@ -207,16 +205,64 @@ class Nystroem(Projected):
         return self.inner.unapproximated
 
 
-def centered(kernel: Kernel) -> Kernel:
+class ClippedGram(LearntMap):
+    """The nearest valid matrix to a precomputed one. A sample is a row against the training rows."""
+
+    rank: int = integer(1000, high=MAX_RANK)
+    seed: int = integer(0, low=0)
+
+    @cached_property
+    def domain(self) -> Domain:
+        return GramRows(dim=int(self.state["width"]) if self.state else None)
+
+    def fit(self, X: Samples, weights: Array | None = None) -> Self:
+        if self.state:
+            return self
+        X = dense(self.domain.check(X))
+        if X.shape[0] != X.shape[1]:
+            raise InputError(f"Precomputed matrix must be a square matrix, not {X.shape[0]}x{X.shape[1]}.")
+        rows = drawn(
+            np.ones(len(X)) if weights is None else np.asarray(weights, np.float64), self.rank, self.seed
+        )
+        return self.with_state(width=len(X), rows=rows, projection=_projection(X[np.ix_(rows, rows)]))
+
+    def prepare(self, X: Samples) -> Prepared:
+        return dense(X[:, self._learnt("rows")]) @ self._learnt("projection")
+
+    def feature_count(self, X: Samples) -> int:
+        return int(self._learnt("projection").shape[1])
+
+    def require_familiar(self, X: Samples) -> None:
+        pass
+
+    def __repr__(self) -> str:
+        return f"clip(precomputed, rank={self.rank}, seed={self.seed})"
+
+
+def _projection(gram: Array) -> Array:
+    with limited():
+        values, vectors = np.linalg.eigh((gram + gram.T) / 2)
+    kept = values > EIGENVALUE_FLOOR * np.abs(values).max()
+    return vectors[:, kept] / np.sqrt(values[kept]) if kept.any() else np.zeros((len(values), 1))
+
+
+def as_part(kernel: Any) -> Kernel:
+    """A bare callable is taken as the estimators take it."""
+    return bare(kernel) if callable(kernel) and not isinstance(kernel, Kernel | type) else kernel
+
+
+def centered(kernel: Kernel | Function) -> Kernel:
     """Make a conditionally positive semi-definite kernel valid, without changing its classifier."""
-    return Centered(kernel)
+    return Centered(as_part(kernel))
 
 
-def clip(kernel: Kernel, rank: int = Clip.rank, seed: int = 0) -> Kernel:
+def clip(kernel: Kernel | Function | str, rank: int = Clip.rank, seed: int = 0) -> Kernel:
     """The nearest valid kernel, learnt from at most `rank` training samples."""
-    return Clip(kernel, rank=rank, seed=seed)
+    if isinstance(kernel, Precomputed) or kernel == Precomputed.name:
+        return ClippedGram(Precomputed(), rank=rank, seed=seed)
+    return Clip(as_part(kernel), rank=rank, seed=seed)
 
 
-def nystroem(kernel: Kernel, rank: int = Nystroem.rank, seed: int = 0) -> Kernel:
+def nystroem(kernel: Kernel | Function, rank: int = Nystroem.rank, seed: int = 0) -> Kernel:
     """Approximate any kernel by a map of at most `rank` features."""
-    return Nystroem(kernel, rank=rank, seed=seed)
+    return Nystroem(as_part(kernel), rank=rank, seed=seed)

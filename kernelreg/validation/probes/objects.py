@@ -161,6 +161,10 @@ class SeriesSpace(SequenceSpace):
         short = self.pack(sequences((-1, 0, 1), 3)[1:])
         for factor in (0.4, 1.0, 0.1, 3.0):
             yield Probe(factor * length * short, extreme=True)
+        for factor in (0.1, 0.3, 1.0):  # for kernels that take a series as a set of values
+            yield Probe(factor * length * self.pack(subsets(range(5))[1:]), extreme=True)
+        for constant in self.constants:
+            yield Probe(self.pack([*edges, *([*s, constant] for s in edges[:6]), [constant]]), extreme=True)
         twins = self.cloud(4).repeat(3)
         yield Probe(self.pack(x + 1e-9 * self.rng.standard_normal(len(x)) for x in twins))
         yield Probe(self.pack([np.zeros(120), np.sin(np.arange(90)), [1]]), extreme=True)

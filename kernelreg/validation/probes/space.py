@@ -1,12 +1,13 @@
 """What the probes of all domains have in common."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kernelreg.data.samples import Array, Samples
 from kernelreg.parallel.forking import cached_property
+from kernelreg.validation.probes.boxes import Dip
 
 
 class Peek(Protocol):
@@ -33,6 +34,8 @@ class Space:
     length = 1.0
     # The size of a sample, as a multiple of an ordinary one.
     weight = 1.0
+    # Numbers that the kernel's code holds.
+    constants: Sequence[float] = ()
 
     def __init__(self, domain: Any, like: Samples | None, seed: int) -> None:
         self.domain, self.like, self.seed = domain, like, seed
@@ -61,6 +64,10 @@ class Space:
     def probes(self, peek: Peek) -> Iterator[Probe]:
         """Those that find most for their cost come first, so that any budget is well spent."""
         raise NotImplementedError
+
+    def dip(self, peek: Peek) -> Dip | None:
+        """A negative sum over a grid too large to try, once `probes` has run."""
+        return None
 
     def simpler(self, X: Samples) -> Iterator[Samples]:
         """Plainer versions of these samples, the boldest first."""

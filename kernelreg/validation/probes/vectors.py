@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from kernelreg.data.domains import Vectors
-from kernelreg.data.samples import Array, Samples, dense, frozen, is_sparse
+from kernelreg.data.samples import Array, Samples, dense, frozen, is_sparse, spans
 from kernelreg.parallel.forking import cached_property
+from kernelreg.validation.probes.boxes import Dip, deepest
 from kernelreg.validation.probes.lattices import Shape, grid, layout, scan
 from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 
@@ -15,6 +17,8 @@ from kernelreg.validation.probes.space import Peek, Probe, Space, roundings
 MOST_DIMENSIONS = 32
 # Sparse probes fill at most this many columns.
 MOST_FILLED = 256
+# The most axes in one star.
+STAR_AXES = 128
 # The most points spent on showing that a small negative value at long range adds up.
 LONGEST_LINE = 512
 LARGE_LATTICES = [
@@ -60,12 +64,12 @@ class VectorSpace(Space):
         kinds = np.array(self.domain.kinds(self.width))[self.columns]
         return {kind: np.flatnonzero(kinds == kind) for kind in set(kinds)}
 
-    def place(self, points: Array) -> Samples:
+    def place(self, points: Array, unscaled: bool = False) -> Samples:
         """Points of `dimensions` coordinates as samples: at the full width, and folded into the domain."""
         X = points + 0.0  # a copy, without negative zeros
-        if self.filled > self.dimensions:
+        if self.filled > X.shape[1]:
             X = X.take(np.arange(self.filled) % self.dimensions, axis=1)
-            X *= (self.dimensions / self.filled) ** 0.5 if self.scalable else 1
+            X *= (self.dimensions / self.filled) ** 0.5 if self.scalable and not unscaled else 1
         for kind, columns in self.kinds.items():
             if kind == "nonnegative":
                 X[:, columns] = np.abs(X[:, columns])
@@ -137,13 +141,13 @@ class VectorSpace(Space):
         length = self.find_length(peek, lambda scale: self.line(scale * np.array([0.3, 1.3])))
         yield Probe(self.cloud(8, length), careful=True)
         yield Probe(self.twins(1.0))
-        for samples in self.likeliest(length, peek):
+        for samples in chain(self.likeliest(length, peek), self.at_constants(length)):
             yield Probe(samples, extreme=True)
         for scale in (1.0, length, 10.0, 100.0):
             yield Probe(self.place(scale * self.edges()), careful=True, extreme=scale != 1)
             yield Probe(self.twins(scale), extreme=scale != 1)
         yield from self.every_scale(length)
-        for samples in self.crowds(length, peek):
+        for samples in chain(self.stars(length), self.crowds(length, peek)):
             yield Probe(samples, extreme=True)
 
     def likeliest(self, length: float, peek: Peek) -> Iterator[Samples]:
@@ -196,12 +200,44 @@ class VectorSpace(Space):
                 if self.suits(dimensions):
                     for factor in (0.2, 0.5, 1.2):
                         yield self.lattice(side, dimensions, factor * length, centred=True)
-        if self.dimensions > 3:
-            star = np.eye(self.dimensions)
-            for factor in (0.1, 0.3, 0.6, 1.0, 1.5):
-                yield self.place(factor * length * np.vstack([0 * star[0], star, -star]))
         for factor in (0.3, 1.0, 3.0):
             yield self.cloud(48, factor * length)
+        if not self.stationary and self.suits(min(self.dimensions, 3)):
+            for points, factor in ((200, 0.5), (200, 1.5), (400, 1.0), (400, 2.5)):
+                yield self.cloud(points, factor * length)
+
+    def stars(self, length: float) -> Iterator[Samples]:
+        """The origin and ± every axis, unfolded: a fault may lie along one of many columns."""
+        for axes in spans(min(self.filled, 8 * STAR_AXES), STAR_AXES) if self.filled > 3 else ():
+            star = np.eye(axes.stop - axes.start, self.filled, axes.start)
+            for factor in (0.1, 0.3, 0.6, 1.0, 1.5) if self.filled <= MOST_DIMENSIONS else (0.1, 1.0):
+                yield self.place(factor * length * np.vstack([0 * star[0], star, -star]))
+
+    def at_constants(self, length: float) -> Iterator[Samples]:
+        """Rows at or just beyond a number that the function holds, such as a code for a missing value."""
+        for constant in self.constants:
+            base = length * np.vstack([np.zeros(self.dimensions), 3 * self.normal(3)])
+            marked = np.tile(base, (4, 1))
+            marked[:4, 0] = marked[4:8, -1] = marked[8:10] = constant
+            marked[10:12, 1:], marked[12:, 0] = constant, 1.5 * constant + length
+            along = np.outer(np.array([0, 0.5, 1, 1.01, 2]) * constant, np.eye(self.dimensions)[0])
+            yield self.place(np.vstack([base, marked, along, np.sqrt(np.abs(along))]), unscaled=True)
+
+    def dip(self, peek: Peek) -> Dip | None:
+        """For a kernel that depends on the distance alone."""
+        if not self.stationary or self.sparse or self.width < 2 or self.domain.columns:
+            return None
+
+        def profile(distances: Array) -> Array | None:
+            X = np.outer(distances, np.eye(1, self.width))
+            row = peek(X[:1], X) if self.unbounded or distances.max() <= 1 else None
+            return None if row is None else row[0]
+
+        X = self.cloud(8, self.length)
+        K, radial = peek(X), profile(np.linalg.norm(X[:, None] - X, axis=2).ravel())
+        if K is None or radial is None or np.abs(K.ravel() - radial).max() > 1e-6 * np.abs(K).max():
+            return None
+        return deepest(profile, self.length, self.width, np.inf if self.unbounded else 1.0)
 
     def suits(self, dimensions: int) -> bool:
         """Where several widths are tried, each lattice is left to those that just hold it."""
