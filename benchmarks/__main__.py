@@ -4,7 +4,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks.estimators import forms, held_out, rbf
-from benchmarks.families import families
+from benchmarks.families import families, weights
 from benchmarks.formulas import formulas
 from benchmarks.interfaces import calls, commands, growth, tuning
 from benchmarks.large import large
@@ -12,7 +12,7 @@ from benchmarks.measure import PEERS
 
 SUITES = {
     suite.__name__: suite
-    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families, formulas)
+    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families, weights, formulas)
 }
 
 if __name__ == "__main__":

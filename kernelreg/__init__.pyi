@@ -4,6 +4,7 @@ from . import toolkit as toolkit
 from .api import validate as validate
 from .data.domains import Domain as Domain
 from .data.domains import strings as strings
+from .data.domains.series import series as series
 from .data.scales import inverse_variance as inverse_variance
 from .errors import InputError as InputError
 from .errors import InvalidKernelError as InvalidKernelError
@@ -13,10 +14,12 @@ from .errors import PrecisionError as PrecisionError
 from .errors import RowError as RowError
 from .estimators.classifiers import SVC as SVC
 from .estimators.classifiers import NuSVC as NuSVC
+from .estimators.explanation import feature_weights as feature_weights
 from .estimators.gram import Gram as Gram
 from .estimators.one_class import OneClassSVM as OneClassSVM
 from .estimators.regressors import SVR as SVR
 from .estimators.regressors import NuSVR as NuSVR
+from .estimators.tuning.estimator import TuneCV as TuneCV
 from .estimators.tuning.search import tune as tune
 from .evaluation.jit import jit as jit
 from .kernels.combining.algebra import exp as exp

@@ -14,16 +14,18 @@ from kernelreg.data.geometry import (
 from kernelreg.data.maps import map_entries, side_by_side, unit_rows
 from kernelreg.data.samples import Array, Bundle, dense, is_sparse, ragged, spans
 from kernelreg.data.scales import inverse_mean_distance
-from kernelreg.kernels.counting import Counting, codes_of, count_table, scrambled
-from kernelreg.kernels.profile import FormulaKernel, whole_power
+from kernelreg.kernels.counting import MAX_PATTERNS, Counting, codes_of, count_table, scrambled, tallied
+from kernelreg.kernels.profile import FormulaKernel, GammaByColumn, whole_power
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.threads import spread
 
 __all__ = [
+    "MAX_PATTERNS",
     "Array",
     "Bundle",
     "Counting",
     "FormulaKernel",
+    "GammaByColumn",
     "cached_property",
     "codes_of",
     "compacted",
@@ -42,6 +44,7 @@ __all__ = [
     "spread",
     "squared_distances",
     "squared_norms",
+    "tallied",
     "unit_rows",
     "whole_power",
 ]

@@ -3,11 +3,14 @@
 from kernelreg import Kernel, hookimpl
 from kernelreg.builtin import (
     angular,
+    categorical,
     coordinates,
     dot_product,
+    gapped,
     graphs,
     histograms,
     mismatch,
+    positional,
     radial,
     series,
     sets,
@@ -24,8 +27,14 @@ def kernelreg_kernels() -> list[type[Kernel]]:
         *(angular.Cosine, angular.Arccos),
         *(coordinates.Periodic, coordinates.Anova),
         *(histograms.Chi2, histograms.Intersection, histograms.Hellinger, histograms.Minmax),
-        *(sets.Tanimoto, sets.Jaccard),
-        *(spectrum.Spectrum, mismatch.Mismatch, subsequence.Subsequence),
+        *(sets.Tanimoto, sets.Jaccard, categorical.Categorical),
+        *(
+            spectrum.Spectrum,
+            mismatch.Mismatch,
+            gapped.Gapped,
+            subsequence.Subsequence,
+            positional.WeightedDegree,
+        ),
         series.GlobalAlignment,
-        graphs.WeisfeilerLehman,
+        *(graphs.WeisfeilerLehman, graphs.ShortestPath),
     ]

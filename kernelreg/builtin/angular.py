@@ -11,6 +11,8 @@ from kernelreg.toolkit import FormulaKernel, unit_rows
 class Cosine(Embedding):
     """x·y / (‖x‖‖y‖), and 0 for a zero vector: for counts and embeddings whose length means nothing."""
 
+    keeps_columns = True
+
     def prepare(self, X: Any) -> Any:
         return unit_rows(X)
 

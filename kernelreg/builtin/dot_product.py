@@ -11,6 +11,8 @@ from kernelreg.toolkit import whole_power
 class Linear(Embedding):
     """x·y: a flat boundary. The first choice for text and other wide data."""
 
+    keeps_columns = True
+
 
 class Polynomial(DotProduct):
     """(γ x·y + coef0)^degree: products of up to `degree` columns."""
@@ -36,6 +38,9 @@ class Polynomial(DotProduct):
 
     def feature_block(self, X: Any) -> Any:
         return self._expanded.feature_block(X) if self.degree else np.ones((X.shape[0], 1))
+
+    def named_features(self, X: Any, columns: Any) -> Any:
+        return self._expanded.named_features(X, columns) if self.degree else (self.feature_block(X), ["1"])
 
     def feature_count(self, X: Any) -> int:
         return int(self._expanded.feature_count(X)) if self.degree else 1

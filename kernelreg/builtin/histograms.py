@@ -41,6 +41,7 @@ class Hellinger(Embedding):
     """Σⱼ √(xⱼ yⱼ): a linear kernel that damps large counts, for big sets of histograms."""
 
     domain = "nonnegative"
+    keeps_columns = True
 
     def prepare(self, X: Any) -> Any:
         return map_entries(np.sqrt, X)

@@ -1,5 +1,6 @@
 """The mismatch kernel of Leslie, Eskin and Noble."""
 
+from collections.abc import Iterator
 from itertools import chain, combinations, product
 from math import comb, sqrt
 from typing import Any, Self
@@ -8,10 +9,7 @@ import numpy as np
 
 from kernelreg import InputError, integer
 from kernelreg.builtin.letters import OnLetters, code_points, place_factors, ranks_in, windows
-from kernelreg.toolkit import Array, Counting, cached_property, scrambled
-
-# The most patterns listed for one set of strings: 2 GB of them.
-MAX_PATTERNS = 2**27
+from kernelreg.toolkit import MAX_PATTERNS, Array, Counting, cached_property, scrambled
 
 
 class Mismatch(OnLetters, Counting):
@@ -65,6 +63,16 @@ class Mismatch(OnLetters, Counting):
         sizes = np.bincount(np.repeat(np.arange(len(X)), sizes)[whole], minlength=len(X))
         codes, weights = self._neighbourhoods(ranks[whole])
         return codes.ravel(), sizes * len(weights), np.tile(weights, len(codes))
+
+    def pattern_names(self, x: str, columns: Any) -> Iterator[str]:
+        alphabet = self.known_letters()[0]
+        for at in range(len(x) - self.k + 1):
+            near = {x[at : at + self.k]} if set(x[at : at + self.k]) <= set(alphabet) else set()
+            for _ in range(self.m):
+                near = {
+                    u[:p] + letter + u[p + 1 :] for u in near for p in range(self.k) for letter in alphabet
+                }
+            yield from sorted(near)
 
     def _neighbourhoods(self, kmers: Array) -> tuple[Array, Array]:
         """The codes that each k-mer counts for, and their weights."""

@@ -9,7 +9,7 @@ from kernelreg import Kernel, positive
 from kernelreg.toolkit import Array, Bundle, ragged, spread
 
 # A few milliseconds of work: even a small block is shared between threads, and Ctrl-C is heard.
-CELLS_AT_ONCE = 2**22
+CELLS_AT_ONCE = 2**21
 
 
 def _typical_distance(X: Any, weights: Array | None) -> float:
@@ -17,15 +17,15 @@ def _typical_distance(X: Any, weights: Array | None) -> float:
     values, starts = ragged(X)
     lengths = np.diff(starts)
     share = np.repeat(np.ones(len(X)) if weights is None else weights, lengths)
-    variance = np.average((values - np.average(values, weights=share)) ** 2, weights=share)
+    variance = np.average((values - np.average(values, 0, share)) ** 2, 0, share).sum()
     sigma = np.sqrt(variance * np.average(lengths, weights=weights)) / 3
     return float(sigma) if 1e-13 * np.abs(values).max() < sigma < np.inf else 1.0
 
 
 class GlobalAlignment(Kernel):
-    """A sum over all time warpings of Π g/(2 − g), g = exp(−(xᵢ − yⱼ)²/2σ²), scaled so that k(x, x) = 1.
+    """A sum over all time warpings of Π g/(2 − g), g = exp(−‖xᵢ − yⱼ‖²/2σ²), scaled so that k(x, x) = 1.
 
-    The valid counterpart of dynamic time warping, for series that run at different speeds.
+    The valid counterpart of dynamic time warping, for series of any channels that run at different speeds.
     It falls quickly once one series is more than twice as long as the other.
     """
 
@@ -37,8 +37,8 @@ class GlobalAlignment(Kernel):
         from kernelreg.builtin.loops.alignments import log_alignments
 
         (values, starts), pairs = ragged(series), np.column_stack([first, second])
-        lengths = np.diff(starts)
-        tasks = np.cumsum(lengths[first] * lengths[second]) // CELLS_AT_ONCE
+        lengths, values = np.diff(starts), values.reshape(len(values), -1 if len(values) else 1)
+        tasks = np.cumsum(lengths[first] * lengths[second]) * values.shape[1] // CELLS_AT_ONCE
         pieces = np.split(pairs, np.flatnonzero(np.diff(tasks)) + 1)
         return np.concatenate(spread(lambda piece: log_alignments(values, starts, piece, self.sigma), pieces))
 

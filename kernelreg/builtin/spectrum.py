@@ -1,5 +1,6 @@
 """The spectrum kernel."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Spectrum(OnLetters, Counting):
     """Σᵤ countₓ(u) count_y(u) over all runs u of k characters: the first choice for text and sequences.
 
     With `words`, runs of k lower-cased words. Where lengths differ, use normalized(spectrum).
-    It ignores where a run stands: for aligned sequences, use a vector kernel on one-hot positions.
+    It ignores where a run stands: for aligned sequences, use weighted_degree.
     """
 
     k: int = integer(3, high=100)
@@ -46,6 +47,10 @@ class Spectrum(OnLetters, Counting):
     def patterns(self, X: Any) -> tuple[Any, ...]:
         pieces = [self._runs(X[rows]) for rows in spans(len(X), TEXTS_AT_ONCE)] or [self._runs(X)]
         return tuple(map(np.concatenate, zip(*pieces, strict=True)))
+
+    def pattern_names(self, x: str, columns: Any) -> list[str]:
+        tokens, gap = (re.findall(r"\w+", x.lower()), " ") if self.words else (x, "")
+        return [gap.join(tokens[at : at + self.k]) for at in range(len(tokens) - self.k + 1)]
 
     def _runs(self, X: Any) -> tuple[Array, Array]:
         letters, lengths = code_points([f"{text.lower()} " for text in X] if self.words else X)

@@ -26,6 +26,10 @@ def scale_rows(X: Samples, factors: Array) -> Samples:
     return X * factors[:, None]
 
 
+def scale_columns(X: Samples, factors: Array) -> Samples:
+    return map_entries(lambda values: values * (factors[X.indices] if is_sparse(X) else factors), X)
+
+
 def inverse_roots(values: Array) -> Array:
     """1 / √|v|, and 0 for 0."""
     return np.divide(1, np.sqrt(np.abs(values)), out=np.zeros(len(values)), where=values != 0)

@@ -3,6 +3,7 @@
 A dense table is `dense`. CSR is `data`, `indices`, `indptr` and `shape`. Anything else is `json` (the bytes
 of a list, with a `[tag, ...]` list for each value that JSON lacks) and `bytes` (the numeric arrays in it).
 For a bare callable's rows, `passed` takes the place of `json`, and its list holds just their container.
+A mixed table is `uses`, and the arrays of each use under its position.
 """
 
 import json
@@ -12,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelreg.data.frames import Records
 from kernelreg.data.passed import Passed
-from kernelreg.data.samples import Array, Samples, is_sparse, objects
+from kernelreg.data.samples import Array, Samples, count, is_sparse, objects, prefixed, under
 from kernelreg.errors import InputError, optional
 
 COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
@@ -23,6 +25,10 @@ ARRAY_KINDS = "biufcSU"
 
 
 def pack(samples: Samples) -> dict[str, Array]:
+    if isinstance(samples, Records):
+        parts = {key: pack(part) for key, part in samples.parts.items()}
+        named = {name: a for at, part in enumerate(parts.values()) for name, a in prefixed(at, part).items()}
+        return {"uses": np.array(list(parts)), **named}
     if is_sparse(samples):
         csr = samples.tocsr()
         return {"data": csr.data, "indices": csr.indices, "indptr": csr.indptr, "shape": np.array(csr.shape)}
@@ -41,6 +47,13 @@ def pack(samples: Samples) -> dict[str, Array]:
 
 def unpack(arrays: Mapping[str, Array]) -> Samples:
     try:
+        if "uses" in arrays:
+            records = Records(
+                {key: unpack(under(at, arrays)) for at, key in enumerate(arrays["uses"].tolist())}
+            )
+            if any(count(part) != len(records) for part in records.parts.values()):
+                raise ValueError("columns of different lengths")
+            return records
         if "dense" in arrays:
             if arrays["dense"].ndim != 2 or arrays["dense"].dtype.kind not in "biuf":
                 raise ValueError("not a table of numbers")
@@ -51,7 +64,7 @@ def unpack(arrays: Mapping[str, Array]) -> Samples:
         return _csr(arrays)
     except InputError:
         raise
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError, StopIteration) as error:
         raise InputError(f"The stored samples are damaged ({type(error).__name__}: {error}).") from None
 
 

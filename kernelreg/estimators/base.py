@@ -17,9 +17,10 @@ from kernelreg.data.domains import Undeclared
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
 from kernelreg.errors import InputError, NotSeparableError, PrecisionError, among
-from kernelreg.estimators import checks
+from kernelreg.estimators import checks, part_weights
 from kernelreg.estimators.expansion import Expansion
 from kernelreg.estimators.kernel_choice import (
+    DEFAULTS,
     KernelUser,
     is_pairwise,
     is_precomputed,
@@ -113,9 +114,9 @@ class BaseSVM(KernelUser):
             kernel = kernel.fit(X, kernel_weights * (weights > 0))
         X, known = (X[kept], None) if len(kept) < count(X) else (X, known)
         with among(kept):
-            admitted = known or self._gate(kernel, X, kernel_weights[kept])
+            admitted = known or self._gate(kernel, X, kernel_weights[kept], targets[kept], weights[kept])
         solver = Solver(admitted, self._settings(), reused or checks.wants_probabilities(self))
-        return Training(solver, X, kept, targets[kept], weights[kept], given[kept])
+        return Training(solver, admitted.samples, kept, targets[kept], weights[kept], given[kept])
 
     def _admit_distributed(self, X: Any, y: Any, sample_weight: Any) -> Training:
         from kernelreg.estimators import dask_arrays
@@ -129,17 +130,39 @@ class BaseSVM(KernelUser):
         rows = dask_arrays.sample_rows(X, kept)
         with among(rows):
             kernel, sample = self._training_samples(np.asarray(X[rows]))
-            admitted = self._gate(kernel, sample, kernel_weights[rows])
+            admitted = self._gate(kernel, sample, kernel_weights[rows], targets[rows], weights[rows])
         remote = partial(dask_arrays.DistributedFeatures.from_array, admitted.kernel, X, kept)
         solver = Solver(admitted, replace(self._settings(), route="features"), remote=remote)
         return Training(solver, sample[:0], kept, targets[kept], weights[kept], given[kept])
 
-    def _gate(self, kernel: Kernel, X: Samples, weights: Array) -> Admitted:
+    def _gate(self, kernel: Kernel, X: Samples, weights: Array, targets: Array, in_loss: Array) -> Admitted:
         checks.check_magnitude(X)
         kernel = with_estimator_params(kernel, self.__dict__, X)
-        return Admitted(
-            kernel.fit(X, None if (weights == weights[0]).all() else weights), X, self._may_centre
-        )
+        kernel = kernel.fit(X, None if (weights == weights[0]).all() else weights)
+        self.__dict__.pop("part_weights_", None)
+        if getattr(self, "learn_weights", False):
+            kernel = self._with_learnt_weights(kernel, X, targets, in_loss)
+            X = kernel.domain.like(X).check(X)  # without the columns of parts that dropped out
+        return Admitted(kernel, X, self._may_centre)
+
+    def _with_learnt_weights(self, kernel: Kernel, X: Samples, targets: Array, weights: Array) -> Kernel:
+        if len(parts := part_weights.summands(kernel)) < 2:
+            raise InputError(f"learn_weights needs a sum of kernels, such as rbf + linear, not {kernel!r}.")
+        kernel.require_familiar(X)
+        plain = {
+            "learn_weights": False,
+            "probability": False,
+            "class_weight": None,
+            "verbose": False,
+            **DEFAULTS,
+        }
+        settings = {name: plain.get(name, value) for name, value in self.get_params(deep=False).items()}
+
+        def fit(kernel: Kernel, rows: Array) -> Any:
+            return type(self)(**settings | {"kernel": kernel}).fit(X[rows], targets[rows], weights[rows])
+
+        self.part_weights_ = part_weights.learnt_weights(parts, X, targets, weights, fit)
+        return part_weights.weighted_sum(parts, self.part_weights_)
 
     def _settings(self) -> Settings:
         max_steps = np.inf if self.max_iter < 0 else self.max_iter

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from kernelreg.data.frames import Records
 from kernelreg.data.samples import Array, Samples, count, is_sparse
 from kernelreg.errors import InputError, RowError
 from kernelreg.evaluation.evaluator import PRECISIONS
@@ -19,7 +20,7 @@ _RANGES: dict[str, Parameter] = {
     "C": positive(1),
     "nu": positive(0.5, high=1),
     "epsilon": nonnegative(0.1),
-    "gamma": positive(1),
+    "gamma": positive(1, per_column=True),
     "degree": integer(3, low=0),
     "coef0": Parameter(0.0, float),
     "tol": positive(1e-3),
@@ -29,6 +30,7 @@ _RANGES: dict[str, Parameter] = {
     "shrinking": _FLAG,
     "probability": _FLAG,
     "break_ties": _FLAG,
+    "learn_weights": _FLAG,
     "decision_function_shape": choice("ovr", "ovo"),
     "solver": choice(*ROUTES),
 }
@@ -50,6 +52,8 @@ def wants_probabilities(estimator: Any) -> bool:
 
 
 def check_magnitude(X: Samples) -> None:
+    for part in X.parts.values() if isinstance(X, Records) else ():
+        check_magnitude(part)
     values = X.data if is_sparse(X) else X
     if X.ndim == 2 and max(values.max(initial=0), -values.min(initial=0)) > LARGEST_VALUE:
         row, column = divmod(int(abs(X).argmax()), X.shape[1])

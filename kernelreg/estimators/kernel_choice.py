@@ -4,10 +4,20 @@ import re
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import validate_data
 
-from kernelreg.data.domains import GramRows, RowNumbers, Series, Undeclared, Vectors, is_table, numeric_table
+from kernelreg.data.domains import (
+    GramRows,
+    Mixed,
+    RowNumbers,
+    Series,
+    Undeclared,
+    Vectors,
+    is_table,
+    numeric_table,
+)
+from kernelreg.data.frames import Frame, Records, is_frame, positions
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Samples, count, is_sparse
 from kernelreg.errors import InputError
@@ -46,7 +56,7 @@ def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) ->
     """Pass on each of gamma, degree and coef0 that is not at the estimator's default."""
     changes, given = {}, kernel.given
     for name, default in DEFAULTS.items():
-        if (value := params[name]) == default:
+        if (value := tuple(params[name]) if np.ndim(params[name]) else params[name]) == default:
             continue
         value = 1 / X.shape[1] if value == "auto" and X.ndim == 2 else value
         targets = [full for full in kernel.params if full.rpartition("__")[2] == name]
@@ -84,7 +94,9 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
     def set_params(self, **params: Any) -> Any:
         nested = {n.removeprefix("kernel__"): params.pop(n) for n in list(params) if n.startswith("kernel__")}
         super().set_params(**params)
-        if nested:
+        if nested and hasattr(self.kernel, "set_params"):  # one of scikit-learn's
+            self.kernel = clone(self.kernel).set_params(**nested)
+        elif nested:
             self.kernel = as_kernel(self.kernel).with_params(**nested)
         return self
 
@@ -102,11 +114,13 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
     def _new_samples(self, kernel: Kernel, X: Any, known: Samples) -> Samples:
         """`known` are some of the training samples."""
         X = self._as_table(kernel, X, reset=False)
-        X = kernel.domain.check(_in_form_of(known, X) if type(kernel.domain) is Undeclared else X)
+        X = kernel.domain.like(known).check(_in_form_of(known, X) if type(kernel.domain) is Undeclared else X)
         kernel.require_familiar(X)
         return X
 
     def _as_table(self, kernel: Kernel, X: Any, reset: bool) -> Any:
+        if kernel.domain.uses and (chosen := self._as_frame(kernel, X, reset)) is not None:
+            return chosen
         if not isinstance(kernel.domain, Vectors | RowNumbers):
             return self._as_objects(kernel, X, reset)
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
@@ -115,9 +129,34 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
-        return validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
-        )
+        options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+        try:
+            table = validate_data(self, X, reset=reset, **options)
+        except (ValueError, TypeError) as error:
+            if "string to float" in str(error) or (is_frame(X) and "feature" not in str(error)):
+                numeric_table(X)  # which names the cell
+            raise
+        return Frame(table, X.columns) if is_frame(X) else table
+
+    def _as_frame(self, kernel: Kernel, X: Any, reset: bool) -> Any:
+        """For a kernel that reads only some columns. None for rows that are as well taken as numbers."""
+        mixed, names = isinstance(kernel.domain, Mixed), getattr(self, "feature_names_in_", None)
+        if isinstance(X, Records):
+            return X
+        if not mixed and (is_sparse(X) or getattr(X, "dtype", np.dtype("O")).kind in "fiubc"):
+            return None
+        frame = Frame(X)
+        if reset or names is None or not is_frame(X):
+            validate_data(self, frame.table, reset=reset, skip_check_array=True)
+            return frame if reset else Frame(frame, names)
+        # Only the columns that are read must be there, and they may come in any order.
+        used = set(positions(names, [column for use in kernel.domain.uses for column in use.columns]))
+        if frame.columns == list(names):
+            return frame
+        cells = np.zeros((len(frame), len(names)), object)
+        for position in used:
+            cells[:, position] = frame.take([names[position]]).cells(0)
+        return Frame(cells, names)
 
     def _as_objects(self, kernel: Kernel, X: Any, reset: bool) -> Any:
         """Samples that are not converted. Where they are rows of a table, its columns must stay the same."""

@@ -54,6 +54,7 @@ class SVR(BaseRegressor):
         max_iter: int = -1,
         solver: str = "auto",
         n_jobs: int | None = None,
+        learn_weights: bool = False,
     ) -> None:
         self._keep(locals())
 
@@ -80,6 +81,7 @@ class NuSVR(BaseRegressor):
         max_iter: int = -1,
         solver: str = "auto",
         n_jobs: int | None = None,
+        learn_weights: bool = False,
     ) -> None:
         self._keep(locals())
 

@@ -4,20 +4,24 @@ A pattern's column is a 62-bit hash of it, so rows that were prepared apart fit 
 ever unknown. Among a million distinct patterns, the chance that any two share a column is 1e-7.
 """
 
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import count, pairwise
 from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 
 from kernelreg.data.geometry import distinct, on_columns
-from kernelreg.data.samples import Array, Samples
+from kernelreg.data.samples import Array, Samples, ragged
 from kernelreg.kernels.embedding import Embedding
+from kernelreg.kernels.kernel import Named
 from kernelreg.parallel.forking import cached_property
 
 COLUMN_BITS = 62
+# The most patterns listed for one set of samples: 2 GB of them.
+MAX_PATTERNS = 2**27
 
 
 class Counting(Embedding):
@@ -30,6 +34,15 @@ class Counting(Embedding):
     def patterns(self, X: Samples) -> tuple[Any, ...]:
         """The arguments of `count_table` for these samples."""
         raise NotImplementedError(f"{type(self).__name__} must define patterns().")
+
+    def pattern_names(self, x: Any, columns: Sequence[str]) -> Iterable[str] | None:
+        """A name for each of one sample's patterns, in any order. Without them, features go by number."""
+        return None
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        if self.pattern_names(X[0], columns) is None:
+            return super().named_features(X, columns)
+        return tallied(self.pattern_names(x, columns) or () for x in X)
 
     def prepare(self, X: Samples) -> Samples:
         _, table = self._counted.pop(id(X), (X, None))
@@ -71,6 +84,17 @@ def count_table(codes: Array, sizes: Iterable[int], weights: Array | None = None
     table = csr_array((values, columns, starts), shape=(len(starts) - 1, 2**COLUMN_BITS))
     table.sum_duplicates()
     return table
+
+
+def tallied(samples: Iterable[Iterable[str]]) -> Named:
+    """How often each sample has each name."""
+    from scipy.sparse import csr_array
+
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    columns, starts = ragged(np.fromiter(map(numbers.__getitem__, names), np.int64) for names in samples)
+    table = csr_array((np.ones(len(columns)), columns, starts), shape=(len(starts) - 1, len(numbers)))
+    table.sum_duplicates()
+    return table, list(numbers)
 
 
 def scrambled(codes: Array) -> Array:

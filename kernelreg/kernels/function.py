@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any, overload
 
@@ -17,6 +18,7 @@ from kernelreg.kernels.combining.composed import Composed
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.parameters import Parameter, declared
+from kernelreg.parallel.forking import cached_property
 
 Function = Callable[..., Any]
 
@@ -59,11 +61,17 @@ class FunctionKernel(Kernel):
     def _bound(self, func: Function) -> partial[Any]:
         """`func` with the parameters that it names filled in."""
         arguments = self._own_values
+        if func is self.func and _is_configurable(func):
+            return partial(self._configured)
         if arguments and func is not self.func:
             named = _signature(func)
             if not any(p.kind is p.VAR_KEYWORD for p in named):
                 arguments = {p.name: arguments[p.name] for p in named[1:] if p.name in arguments}
         return partial(func, **arguments)
+
+    @cached_property
+    def _configured(self) -> Function:
+        return deepcopy(self.func).set_params(**self._own_values)  # type: ignore[attr-defined,no-any-return]
 
     def __call__(self, x: Any, y: Any) -> Any:
         if self.batched:
@@ -159,7 +167,19 @@ def _name(func: Function) -> str:
     return getattr(func, "__name__", type(func).__name__).replace("<lambda>", "custom")
 
 
+def _is_configurable(func: Function) -> bool:
+    """Whether it is an object with scikit-learn's parameters, such as a Gaussian-process kernel."""
+    return hasattr(func, "get_params") and hasattr(func, "set_params") and not isinstance(func, type)
+
+
 def _declarations(func: Function, name: str) -> dict[str, Parameter]:
+    if _is_configurable(func):
+        values = func.get_params().items()  # type: ignore[attr-defined]
+        return {
+            key: Parameter(np.asarray(value).tolist())
+            for key, value in values
+            if np.asarray(value).dtype.kind in "iuf" and not key.endswith("_bounds")
+        }
     found = {}
     for argument in _signature(func):
         if argument.kind is argument.KEYWORD_ONLY or isinstance(argument.default, Parameter):

@@ -30,6 +30,8 @@ from kernelreg.kernels.parametrised import Parametrised
 FEW_PAIRS, FEW_NUMBERS = 2_000, 2**20
 # A scalar function gets dense rows, which for wider sparse ones would take seconds a pair.
 WIDEST_FOR_PYTHON = 2**20
+# A feature table, dense or CSR, and the names of its columns.
+Named = tuple[Any, list[str]]
 
 
 class Kernel(Parametrised):
@@ -160,7 +162,7 @@ class Kernel(Parametrised):
         X = self.domain.check(X)
         A = B = self.prepare(X)
         if Y is not None:
-            Y = self.domain.check(Y)
+            Y = self.domain.like(X).check(Y)
             if X.shape[1:] != Y.shape[1:]:
                 raise InputError(f"X has {X.shape[-1]} columns, but Y has {Y.shape[-1]}.")
             B = self.prepare(Y)
@@ -190,6 +192,13 @@ class Kernel(Parametrised):
 
     def features(self, X: Any) -> Any:
         return self.feature_block(self.domain.check(X))
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        """An exact map of these samples, and each feature's name. `columns` are the names of a table's."""
+        if not self.has_features or self.approximate_map:
+            raise InputError(f"{self!r} has no exact feature map.")
+        table = self.feature_block(X)
+        return table, [f"{self.name}[{position}]" for position in range(table.shape[1])]
 
     def covering(self, X: Samples) -> Self:
         """The same kernel, with a column in its map for all that X holds: for maps over a vocabulary."""

@@ -25,6 +25,7 @@ class Parameter:
     low_open: bool = False
     choices: tuple[Any, ...] = ()
     from_data: Rule | None = None
+    per_column: bool = False  # whether it may be a tuple, of one number for each column
 
     @property
     def allowed(self) -> str:
@@ -36,7 +37,7 @@ class Parameter:
             text += f" {'>' if self.low_open else '>='} {self.low:g}"
         if self.high < math.inf:
             text += f"{' and' * (self.low > -math.inf)} <= {self.high:g}"
-        return text
+        return text + ", or one for each column" * self.per_column
 
     def check(self, value: Any, label: str) -> Any:
         """The value in its canonical form."""
@@ -48,6 +49,9 @@ class Parameter:
         elif self.kind in (float, int):
             if self.holds(value):
                 return self.kind(value)
+            several = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+            if self.per_column and several and all(self.holds(v) or v == 0 for v in value) and any(value):
+                return tuple(map(float, value))
         elif self.kind is np.ndarray or (self.kind is object and isinstance(value, np.ndarray)):
             if np.asarray(value).dtype.kind in "biuf":
                 return frozen(value)
@@ -81,9 +85,13 @@ def declared(default: Any, annotation: Any = None) -> Parameter:
 # These return Any so that `gamma: float = positive(1.0)` type-checks.
 
 
-def positive(default: float, *, high: float = math.inf, from_data: Rule | None = None) -> Any:
+def positive(
+    default: float, *, high: float = math.inf, from_data: Rule | None = None, per_column: bool = False
+) -> Any:
     """A number above zero. With `from_data(X, weights)`, `fit` chooses it unless the user does."""
-    return Parameter(float(default), float, 0, high, low_open=True, from_data=from_data)
+    return Parameter(
+        float(default), float, 0, high, low_open=True, from_data=from_data, per_column=per_column
+    )
 
 
 def nonnegative(default: float) -> Any:

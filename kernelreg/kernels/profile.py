@@ -11,13 +11,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from kernelreg.data import geometry
+from kernelreg.data.domains import Vectors
+from kernelreg.data.maps import scale_columns
 from kernelreg.data.samples import Array, Prepared, count
+from kernelreg.data.scales import inverse_variance
 from kernelreg.errors import InputError
 from kernelreg.evaluation.plan import Planner, planned
 from kernelreg.formula.formula import Formula
 from kernelreg.formula.nodes import Node
 from kernelreg.formula.standins import StandIn, is_stand_in
 from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.parameters import positive
 from kernelreg.parallel.forking import cached_property
 
 
@@ -69,11 +73,16 @@ class ProfileKernel(Kernel):
     # The number that the profile acts on: between the rows of two tables, and between two samples.
     _measures: ClassVar[tuple[Callable[[Prepared, Prepared], Array], Callable[[Any, Any], Any]]]
 
+    # What each column is multiplied by before it is measured.
+    _column_factors: Array | None = None
+
     def profile(self, values: Any, /) -> Any:
         """The kernel as an elementwise function, written with operators and numpy ufuncs."""
         raise NotImplementedError(f"{type(self).__name__} must define profile().")
 
     def block(self, A: Prepared, B: Prepared) -> Array:
+        if self._column_factors is not None:
+            A, B = (scale_columns(rows, self._column_factors) for rows in (A, B))
         return np.asarray(self.profile(self._measures[0](A, B)))
 
     def diagonal(self, A: Prepared) -> Array:
@@ -82,13 +91,15 @@ class ProfileKernel(Kernel):
     def _trace(self, rows: Node, planner: Planner) -> StandIn:
         if not is_plain_profile(self):
             return super()._trace(rows, planner)
-        function = partial(_of_measure, self.profile, self._measures[1])
+        function = partial(_of_measure, self.profile, self._measures[1], self._column_factors)
         own = self.profile.__module__.startswith("kernelreg.")
         return planner.function(self.name, function, self._blocks, rows, self._domain_of_rows, own)
 
 
-def _of_measure(profile: Callable[[Any], Any], measure: Callable[[Any, Any], Any], x: Any, y: Any) -> Any:
-    return profile(measure(x, y))
+def _of_measure(
+    profile: Callable[..., Any], measure: Callable[..., Any], factors: Any, x: Any, y: Any
+) -> Any:
+    return profile(measure(x, y) if factors is None else measure(factors * x, factors * y))
 
 
 def is_plain_profile(kernel: Kernel) -> bool:
@@ -115,6 +126,28 @@ class DotProduct(ProfileKernel):
 
     def diagonal(self, A: Prepared) -> Array:
         return np.asarray(self.profile(geometry.squared_norms(A)))
+
+
+class GammaByColumn(ProfileKernel):
+    """One gamma for each column is a gamma of 1, on columns that are each scaled by a root of their own."""
+
+    gamma: Any = positive(1.0, from_data=inverse_variance, per_column=True)
+    _root: ClassVar[float] = 0.5
+
+    @cached_property
+    def _column_factors(self) -> Array | None:
+        return np.array(self.gamma) ** self._root if isinstance(self.gamma, tuple) else None
+
+    @property
+    def domain(self) -> Any:
+        return Vectors(dim=len(self.gamma) if isinstance(self.gamma, tuple) else None)
+
+    @property
+    def _rate(self) -> float:
+        return 1.0 if isinstance(self.gamma, tuple) else self.gamma
+
+    def _by_column(self, frequencies: Array) -> Array:
+        return frequencies if self._column_factors is None else self._column_factors[:, None] * frequencies
 
 
 def whole_power(base: Any, exponent: int) -> Any:

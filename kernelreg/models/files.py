@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from kernelreg.data.atomic import PathLike
+from kernelreg.data.frames import Records
 from kernelreg.data.packing import pack, unpack
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, count, is_sparse
@@ -161,7 +162,7 @@ class _Writer:
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, Kernel):
             return {"kernel": [repr(value), self.fields(value.arrays)]}
-        if is_sparse(value) or (isinstance(value, np.ndarray | Passed) and value.dtype == object):
+        if is_sparse(value) or (isinstance(value, np.ndarray | Passed | Records) and value.dtype == object):
             return {"samples": self.fields(pack(value))}
         if isinstance(value, np.ndarray):
             self.arrays.append(value)

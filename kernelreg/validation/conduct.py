@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from kernelreg.data.domains import Undeclared
-from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Samples, count, dense, each, is_sparse, objects
 from kernelreg.errors import InputError
 from kernelreg.kernels.function import FunctionKernel
@@ -63,7 +62,7 @@ def _is_mutable(x: Any) -> bool:
 
 
 def copied(X: Samples) -> Samples:
-    if isinstance(X, Passed) or X.dtype != object:
+    if not isinstance(X, np.ndarray) or X.dtype != object:
         return X.copy()
     return objects(deepcopy(x) if _is_mutable(x) else x for x in X)
 

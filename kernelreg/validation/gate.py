@@ -6,12 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from kernelreg.data.domains import RowNumbers, Undeclared, Vectors
+from kernelreg.data.domains import Mixed, RowNumbers, Undeclared, Vectors
+from kernelreg.data.frames import Records
 from kernelreg.data.samples import Array, Prepared, Samples, count, is_sparse
 from kernelreg.errors import InputError
 from kernelreg.evaluation.plan import Plan
 from kernelreg.evaluation.surroundings import surroundings
+from kernelreg.kernels.combining.algebra import Exp
+from kernelreg.kernels.combining.columns import On
 from kernelreg.kernels.combining.composed import Composed
+from kernelreg.kernels.combining.landmarks import Centered, Clip
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.kernels.profile import FormulaKernel, ProfileKernel, is_plain_profile
@@ -33,6 +37,8 @@ CONDUCT = replace(BUDGET, probes=3)
 LONGEST_GATED_MAP = 8192
 # A kernel of a distance or a dot product cannot tell these columns from the same with zeros added.
 PROFILE_WIDTH = 16
+# These may be valid though their part has a negative eigenvalue.
+MENDING = Exp, Centered, Clip
 
 
 class Admitted:
@@ -80,7 +86,10 @@ class Admitted:
         found = _on_domain(part, like, proved)
         if isinstance(found, Search) and part is not self.kernel and found.is_spectral:
             # The whole may be valid though a part is not.
-            found = _on_domain(self.kernel, self.samples, False) if has_probes(self.kernel) else found
+            if has_probes(self.kernel) and not isinstance(self.samples, Records):
+                found = _on_domain(self.kernel, self.samples, False)
+            elif any(isinstance(node, MENDING) for node in self.kernel.nodes):
+                return
         if isinstance(found, Report):
             self.earlier.append(found)
         else:
@@ -178,13 +187,19 @@ def whole_matrix(plan: Plan, terms: Prepared) -> Array:
 
 def has_probes(kernel: Kernel) -> bool:
     """Whether its domain's probes suit it. A function that prepares samples may take only real ones."""
-    return not any(isinstance(node, Composed) and not node.domain.examples for node in kernel.nodes)
+    return not any(
+        isinstance(node.domain, Mixed)
+        or (isinstance(node, On) and node.names_columns)
+        or (isinstance(node, Composed) and not node.domain.examples)
+        for node in kernel.nodes
+    )
 
 
 def parts_to_probe(kernel: Kernel, X: Samples) -> list[tuple[Kernel, Samples]]:
     """An operation that a rule covers is as valid as its parts, which are likelier to have passed before."""
     declared = not any(isinstance(part.domain, Undeclared) for part in kernel.parts)
-    if type(kernel) not in OPERATIONS or not declared or (OPERATIONS[type(kernel)][1] and has_probes(kernel)):
+    covered = type(kernel) in OPERATIONS and not OPERATIONS[type(kernel)][1]
+    if not declared or not (covered or isinstance(X, Records) or not has_probes(kernel)):
         return [(kernel, X)]
     inner = kernel.for_parts(X if X.dtype == object else X[:8])  # type: ignore[attr-defined]
     return [found for part in kernel.parts for found in parts_to_probe(part, inner)]
@@ -234,7 +249,7 @@ def _search(kernel: Kernel, like: Samples, budget: Budget) -> Search:
 def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     domain = kernel.domain
     plain = is_plain_profile(kernel) and type(kernel).prepare is Kernel.prepare
-    free = isinstance(domain, Vectors) and domain.min_width == 1
+    free = isinstance(domain, Vectors) and domain.min_width == 1 and not domain.dim
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 
 
@@ -247,7 +262,7 @@ def _without_input_scale(kernel: Kernel, space: Space) -> Kernel:
     fitted = [name for name, parameter in kernel.declarations.items() if parameter.from_data]
     if len(fitted) == 1 and space.unbounded and not any(node.state for node in kernel.nodes):
         value, default = kernel.params[fitted[0]], kernel.declarations[fitted[0]].default
-        if value not in (default, "scale"):
+        if isinstance(value, float) and value != default:
             standard = kernel.with_params(**{fitted[0]: default})
             X = space.fixed()
             values = values_at(standard, X)

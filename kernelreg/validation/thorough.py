@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg.data.domains import Undeclared, Vectors, numeric_table
+from kernelreg.data.frames import Records
 from kernelreg.data.samples import Array, Samples, count, dense
 from kernelreg.errors import InputError
 from kernelreg.evaluation.plan import Plan
@@ -19,7 +20,7 @@ from kernelreg.kernels.parameters import Parameter
 from kernelreg.kernels.precomputed import Precomputed, row_numbers
 from kernelreg.parallel.threads import limited
 from kernelreg.validation import data
-from kernelreg.validation.gate import CONDUCT, has_probes, whole_matrix
+from kernelreg.validation.gate import CONDUCT, MENDING, has_probes, whole_matrix
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.proofs.kernels import OPERATIONS, prove
 from kernelreg.validation.report import Report, Verdict
@@ -120,7 +121,7 @@ def fitted_for_probes(
 
 
 def plan_for_large_fits(kernel: Kernel) -> Plan:
-    while not has_probes(kernel) and len(kernel.parts) == 1:
+    while not has_probes(kernel):
         kernel = kernel.parts[0]
     fitted, like = next(fitted_for_probes(kernel, None, (3,), seed=0))
     return fitted.for_pairs(10**12, fitted.prepare(space_for(fitted.domain, like).cloud(32)))
@@ -128,10 +129,12 @@ def plan_for_large_fits(kernel: Kernel) -> Plan:
 
 def _search(kernel: Kernel, X: Samples | None, seed: int, widths: tuple[int, ...], budget: Budget) -> Search:
     search = Search()
-    if not has_probes(kernel):  # its parts have
+    if not has_probes(kernel) or isinstance(X, Records):  # its parts have
         inner = None if X is None else kernel.for_parts(X)  # type: ignore[attr-defined]
         for part in kernel.parts:
-            search.absorb(_search(part, inner, seed, _widths(part), budget))
+            found = _search(part, inner, seed, _widths(part), budget)
+            if not (found.is_spectral and isinstance(kernel, MENDING)):
+                search.absorb(found)
         return search
     for fitted, like in fitted_for_probes(kernel, X, widths, seed):
         if not isinstance(fitted.domain, Undeclared) and not search.settled:

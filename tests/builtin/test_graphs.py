@@ -59,3 +59,49 @@ def test_a_fit_counts_the_training_set_once(spec, monkeypatch):
     monkeypatch.setattr(WeisfeilerLehman, "patterns", lambda k, X: sizes.append(len(X)) or patterns(k, X))
     SVC(kernel=spec).fit(X, [0, 1] * 50)
     assert sizes.count(100) == 1
+
+
+def with_bonds(graphs):
+    for graph in graphs:
+        for u, v, own in graph.edges(data=True):
+            own["bond"] = (3 * u + 3 * v + len(graph)) % 2
+    return graphs
+
+
+def test_weisfeiler_lehman_with_edge_labels():
+    def tree(graph, node, depth):
+        if not depth:
+            return repr(graph.nodes[node].get("label"))
+        around = sorted(
+            (own["bond"], tree(graph, n, depth - 1)) for _, n, own in graph.edges(node, data=True)
+        )
+        return repr((tree(graph, node, depth - 1), around))
+
+    X = with_bonds([*samples("graph"), nx.MultiGraph([(0, 1), (0, 1), (1, 3)]), nx.DiGraph([(0, 1), (1, 3)])])
+    counts = [Counter(tree(g, node, depth) for node in g for depth in range(3)) for g in X]
+    expected = by_definition(lambda a, b: sum(a[key] * b[key] for key in a), counts)
+    assert_allclose(get_kernel("weisfeiler_lehman(iterations=2, edge_label='bond')").gram(X), expected)
+    with pytest.raises(InputError, match=r"Row 0 lacks the edge attribute 'order'.*'bond'"):
+        SVC(kernel="weisfeiler_lehman(edge_label='order')").fit(X[-2:], [0, 1])
+
+
+def test_shortest_path():
+    X = [
+        *samples("graph"),
+        nx.Graph(),
+        nx.DiGraph([(0, 1), (1, 2), (2, 2)]),
+        nx.MultiGraph(["ab", "ab", "cd"]),
+    ]
+    counts = [
+        Counter(
+            (g.nodes[u].get("label"), g.nodes[v].get("label"), length)
+            for u, lengths in nx.all_pairs_shortest_path_length(g)
+            for v, length in lengths.items()
+            if length
+        )
+        for g in X
+    ]
+    expected = by_definition(lambda a, b: sum(a[key] * b[key] for key in a), counts)
+    assert_allclose(get_kernel("shortest_path").gram(X), expected)
+    with pytest.raises(InputError, match="pairs of nodes"):
+        get_kernel("shortest_path").gram([nx.empty_graph(12_000)])

@@ -5,6 +5,8 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
 from numpy.testing import assert_allclose
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -64,3 +66,53 @@ def test_subsequence(alphabet, k, decay):
         for places in combinations(range(len(x)), k):
             counter[tuple(x[i] for i in places)] += decay ** (places[-1] - places[0] + 1)
     assert_allclose(get_kernel("subsequence", k=k, decay=decay).gram(X), gram_of(counters))
+
+
+@pytest.mark.parametrize(("degree", "shift"), [(1, 0), (3, 0), (4, 2), (20, 0), (2, 50)])
+def test_weighted_degree(degree, shift):
+    def value(x, y):
+        return sum(
+            2 * (degree - d + 1) / (degree * (degree + 1)) / (2 * (abs(i - j) + 1) if i != j else 1)
+            for d in range(1, degree + 1)
+            for (i, u), (j, v) in product(enumerate(kmers(x, d)), enumerate(kmers(y, d)))
+            if u == v and abs(i - j) <= shift
+        )
+
+    X = [*texts("ab", longest=25), "", "é😀\0a"]
+    kernel, expected = get_kernel("weighted_degree", degree=degree, shift=shift), by_definition(value, X)
+    assert_allclose(kernel.gram(X), expected)
+    assert_allclose(kernel.gram(X[:3], X * 30), np.tile(expected[:3], 30))
+
+
+def test_weighted_degree_on_sequences_whose_sums_outgrow_32_bits():
+    n = 300_000
+    expected = sum(2 * (101 - d) / 10100 * (n - d + 1) for d in range(1, 101))
+    assert get_kernel("weighted_degree(degree=100)")("A" * n, "A" * n) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("length", "gaps"), [(1, 0), (4, 0), (4, 3), (6, 2)])
+def test_gapped(length, gaps):
+    def value(x, y):
+        places = list(combinations(range(length), length - gaps))
+        return sum(
+            all(u[p] == v[p] for p in kept)
+            for u in kmers(x, length)
+            for v in kmers(y, length)
+            for kept in places
+        )
+
+    X = [*texts("ACG", longest=14), ""]
+    assert_allclose(get_kernel("gapped", length=length, gaps=gaps).gram(X), by_definition(value, X))
+
+
+@pytest.mark.parametrize("spec", ["gapped(length=3, gaps=3)", "gapped(length=32, gaps=16)"])
+def test_gapped_refuses_no_letters_and_too_many_patterns(spec):
+    with pytest.raises(InputError, match="gaps"):
+        get_kernel(spec).gram(["ACGT" * 10])
+
+
+def test_biopython_sequences_are_text():
+    X, kernel = ["ACGTAC", "ACGGAC"], get_kernel("gapped(length=3, gaps=1)")
+    assert_allclose(kernel.gram([Seq(X[0]), SeqRecord(Seq(X[1]))]), kernel.gram(X))
+    with pytest.raises(InputError, match="not one Seq"):
+        kernel.gram(Seq(X[0]))

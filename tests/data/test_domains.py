@@ -34,7 +34,7 @@ def test_a_value_outside_the_domain_names_its_row_and_column(domain, bad, form):
         (strings(min_length=2, max_length=3), "abc", "a"),
         ("set", [1, 1], "ab"),
         ("series", [1], []),
-        ("series", [1, 2], [1, np.nan]),
+        ("series", [1, 2], [1, np.nan, 3]),
         (Domain("even", accepts=lambda n: n % 2 == 0), 2, 3),
     ],
 )

@@ -27,10 +27,16 @@ def _two_to(exponent: int) -> float:
 
 
 @step
-def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: Array) -> None:
-    """g / (2 − g) for g = 2**−(rate (x − y))²."""
+def _add_squares(x: Array, y: Array, rate: float, squares: Array, first: bool) -> None:
+    for i in range(len(squares)):
+        squares[i] = (0.0 if first else squares[i]) + (rate * (x[i] - y[i])) ** 2
+
+
+@step
+def _similarities(mantissas: Array, exponents: Array) -> None:
+    """g / (2 − g) for g = 2**−s, in the place of each s."""
     for i in range(len(mantissas)):
-        power = max(-((rate * (x[i] - y[i])) ** 2), FLOOR)
+        power = max(-mantissas[i], FLOOR)
         whole = np.rint(power)
         g = 0.0
         for coefficient in TAYLOR:
@@ -42,13 +48,17 @@ def _similarities(x: Array, y: Array, rate: float, mantissas: Array, exponents: 
 @step
 def _sweep(forward: Array, backward: Array, rate: float, values: Array, scales: Array) -> float:
     """`values` and `scales` hold the last three anti-diagonals: cell (i, j) is at [(i + j) % 3, i]."""
-    n, m = len(forward) - VECTOR, len(backward) - VECTOR
+    n, m = forward.shape[1] - VECTOR, backward.shape[1] - VECTOR
     for d in range(2, n + m + 1):
         first, last = max(1, d - m), min(n, d - 1)
         now, before, corner = d % 3, (d - 1) % 3, (d - 2) % 3
         end = first + (last - first) // VECTOR * VECTOR + VECTOR
         new, new_scale = values[now, first:end], scales[now, first:end]
-        _similarities(forward[first - 1 :], backward[m - d + first :], rate, new, new_scale)
+        for channel in range(len(forward)):
+            _add_squares(
+                forward[channel, first - 1 :], backward[channel, m - d + first :], rate, new, not channel
+            )
+        _similarities(new, new_scale)
         a, a_scale = values[before, first - 1 :], scales[before, first - 1 :]
         c, c_scale = values[corner, first - 1 :], scales[corner, first - 1 :]
         for i in range(len(new)):
@@ -64,17 +74,19 @@ def _sweep(forward: Array, backward: Array, rate: float, values: Array, scales: 
 
 @jit
 def log_alignments(values: Array, starts: Array, pairs: Array, sigma: float) -> Array:
-    """For each pair of row numbers, into series that lie end to end."""
+    """For each pair of row numbers, into series of steps × channels that lie end to end."""
     logs = np.empty(len(pairs))
     for p, (a, b) in enumerate(pairs):
         x, y = values[starts[a] : starts[a + 1]], values[starts[b] : starts[b + 1]]
         if len(x) > len(y):
             x, y = y, x
-        forward, backward = np.zeros(len(x) + VECTOR), np.zeros(len(y) + VECTOR)
-        for i in range(len(x)):
-            forward[i] = x[i]
-        for j in range(len(y)):
-            backward[j] = y[len(y) - 1 - j]
+        channels = values.shape[1]
+        forward, backward = np.zeros((channels, len(x) + VECTOR)), np.zeros((channels, len(y) + VECTOR))
+        for channel in range(channels):
+            for i in range(len(x)):
+                forward[channel, i] = x[i, channel]
+            for j in range(len(y)):
+                backward[channel, j] = y[len(y) - 1 - j, channel]
         shape = 3, len(x) + VECTOR + 2
         scales = np.full(shape, ZERO)
         scales[0, 0] = 0

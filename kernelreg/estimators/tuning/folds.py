@@ -50,7 +50,9 @@ class Path:
     model: Any
     settings: dict[int, dict[str, Any]]  # by their number in the search
 
-    def walk(self, X: Any, y: Any, split: tuple[Array, Array], scorer: Any) -> dict[int, Cell]:
+    def walk(
+        self, X: Any, y: Any, weights: Array | None, split: tuple[Array, Array], scorer: Any
+    ) -> dict[int, Cell]:
         """Score each setting on one fold, in order of C, each from the solution before it."""
         model, cells, started = clone(self.model), {}, time.perf_counter()
         svm, steps = svm_of(model), steps_of(model)
@@ -59,11 +61,14 @@ class Path:
             X_train, X_test = (
                 _safe_indexing(np.asarray(part), split[0], axis=1) for part in (X_train, X_test)
             )
+        in_fit, in_score = (
+            (None, {}) if weights is None else (weights[split[0]], {"sample_weight": weights[split[1]]})
+        )
         svm.cache_size /= cores()  # that many folds run at once
         try:
             with among(split[0]):
                 X_train = steps.fit_transform(X_train, y_train) if steps else X_train
-                training = svm._admit(X_train, y_train, None, reused=len(self.settings) > 1)
+                training = svm._admit(X_train, y_train, in_fit, reused=len(self.settings) > 1)
         except KernelregError as error:
             return dict.fromkeys(self.settings, Cell(np.nan, 0.0, error.with_traceback(None)))
         for index, params in sorted(self.settings.items(), key=lambda item: item[1].get("C", 0)):
@@ -74,7 +79,7 @@ class Path:
                     svm._solve(training)
                 seconds = time.perf_counter() - started
                 with among(split[1]):
-                    cells[index] = Cell(float(scorer(model, X_test, y_test)), seconds)
+                    cells[index] = Cell(float(scorer(model, X_test, y_test, **in_score)), seconds)
             except KernelregError as error:
                 cells[index] = Cell(np.nan, time.perf_counter() - started, error.with_traceback(None))
             started = time.perf_counter()
@@ -87,7 +92,7 @@ def shared_gram(model: Any, X: Any) -> tuple[Any, Array, Admitted] | None:
     Only for a kernel that learns nothing from the rows, and is slower to compute than to look up.
     """
     svm = clone(svm_of(model))
-    if steps_of(model) or is_pairwise(svm.kernel):
+    if steps_of(model) or is_pairwise(svm.kernel) or svm.learn_weights:
         return None
     with suppress(KernelregError):  # each fold meets it again, and reports it
         kernel, X = svm._training_samples(X)

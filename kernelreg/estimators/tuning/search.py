@@ -16,7 +16,7 @@ from sklearn.utils import indexable
 
 from kernelreg.errors import InputError, InvalidKernelError
 from kernelreg.estimators.base import BaseSVM
-from kernelreg.estimators.checks import check_parameters
+from kernelreg.estimators.checks import check_parameters, sample_weights
 from kernelreg.estimators.kernel_choice import as_kernel
 from kernelreg.estimators.tuning import grids
 from kernelreg.estimators.tuning.folds import (
@@ -64,11 +64,13 @@ def tune(
     cv: Any = 5,
     scoring: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
 ) -> Tuned:
     """Score each setting of the grid by cross-validation, and refit the best on all the data.
 
     `estimator` is one of our classifiers or regressors, or a Pipeline that ends in one. Without a grid,
     or with one that lists only kernels, ranges are chosen from the kernels' declarations and the data.
+    `sample_weight` weighs the rows in each fit of the SVM, and in each score.
     """
     svm = svm_of(estimator)
     if not isinstance(svm, BaseSVM) or not (is_classifier(svm) or is_regressor(svm)):
@@ -76,6 +78,7 @@ def tune(
     if isinstance(scoring, list | tuple | set | dict):
         raise InputError("tune ranks by one score: give one name or one scorer.")
     X, y, groups = indexable(X, y, groups)
+    weights = None if sample_weight is None else sample_weights(sample_weight, len(y))
     given = [grid or {}] if grid is None or isinstance(grid, Mapping) else list(grid)
     subgrids = [filled for each in given for filled in _filled(estimator, each, X, y)]
     if not 0 < len(ParameterGrid(subgrids)) <= MOST_CANDIDATES:
@@ -84,7 +87,7 @@ def tune(
     settings = [params for params, _ in candidates]
     splits = list(check_cv(cv, y, classifier=is_classifier(svm)).split(X, y, groups))
     with limited(svm.n_jobs):
-        cells, known = _search(estimator, settings, X, y, splits, scoring)
+        cells, known = _search(estimator, settings, X, y, weights, splits, scoring)
 
     results = _results(settings, cells)
     if np.isnan(results["mean_test_score"]).all():
@@ -93,9 +96,9 @@ def tune(
     best = int(np.nanargmax(results["mean_test_score"]))
     model = _configured(estimator, settings[best])
     if best in known:
-        svm_of(model)._fit(X, y, None, known[best])
+        svm_of(model)._fit(X, y, weights, known[best])
     else:
-        model.fit(X, y)
+        model.fit(X, y, **{} if weights is None else {f"{prefix_of(model)}sample_weight": weights})
     edges = grids.edges(*candidates[best], svm_of(model))
     if edges and subgrids != given:
         message = f"The best setting is on the default grid's edge in {', '.join(edges)}. Try a wider grid."
@@ -138,7 +141,13 @@ def _paths(estimator: Any, settings: list[dict[str, Any]]) -> list[tuple[Any, di
 
 
 def _search(
-    estimator: Any, settings: list[dict[str, Any]], X: Any, y: Any, splits: list[Any], scoring: Any
+    estimator: Any,
+    settings: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    weights: Any,
+    splits: list[Any],
+    scoring: Any,
 ) -> tuple[list[list[Cell]], dict[int, Admitted]]:
     """A cell for each setting and fold, and the shared values of the best settings that had any."""
     cells: list[list[Cell]] = [[] for _ in settings]
@@ -148,7 +157,7 @@ def _search(
 
     def run(jobs: list[tuple[Path, Any]], X: Any) -> None:
         def one(job: tuple[Path, Any]) -> dict[int, Cell]:
-            found = job[0].walk(X, y, job[1], scorer)
+            found = job[0].walk(X, y, weights, job[1], scorer)
             done.extend(found)
             if watcher:
                 watcher("tuning", len(done), len(settings) * len(splits))
@@ -157,7 +166,9 @@ def _search(
         with only("compiling"):  # the single fits' own progress would drown the search's
             if on_cluster():
                 kernels = dict.fromkeys(str(svm_of(path.model).kernel) for path, _ in jobs)
-                results = across_cluster(partial(_walk_all, X, y, scorer), jobs, " or ".join(kernels))
+                results = across_cluster(
+                    partial(_walk_all, X, y, weights, scorer), jobs, " or ".join(kernels)
+                )
             else:
                 results = spread(one, jobs)
         for found in results:
@@ -181,13 +192,15 @@ def _search(
     return cells, known
 
 
-def _accuracy(model: Any, X: Any, y: Any) -> float:
+def _accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """scikit-learn's own spends as long checking the labels as a small fit takes."""
-    return float(np.mean(model.predict(X) == np.ravel(y)))
+    return float(np.average(model.predict(X) == np.ravel(y), weights=sample_weight))
 
 
-def _walk_all(X: Any, y: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]]) -> list[dict[int, Cell]]:
-    return [path.walk(X, y, split, scorer) for path, split in jobs]
+def _walk_all(
+    X: Any, y: Any, weights: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]]
+) -> list[dict[int, Cell]]:
+    return [path.walk(X, y, weights, split, scorer) for path, split in jobs]
 
 
 def _results(settings: list[dict[str, Any]], cells: list[list[Cell]]) -> dict[str, Any]:

@@ -1,20 +1,22 @@
 """Sums, products and functions of kernels: the operations that keep a kernel valid."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import combinations_with_replacement, product
 from typing import Any, ClassVar
 
 import numpy as np
 
 from kernelreg.data import maps as tables
-from kernelreg.data.samples import Array, Bundle, Prepared, Samples, count
+from kernelreg.data.samples import Array, Bundle, Prepared, Samples
 from kernelreg.evaluation.plan import Planner
 from kernelreg.formula.nodes import Node
 from kernelreg.formula.standins import StandIn, lifted
 from kernelreg.kernels.combining.combined import Combined, Wrapper
 from kernelreg.kernels.embedding import Embedding
-from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.kernel import Kernel, Named
 from kernelreg.kernels.literals import literal
 from kernelreg.kernels.parameters import integer, positive
 from kernelreg.kernels.profile import whole_power
@@ -73,6 +75,10 @@ class Sum(Pointwise):
     def feature_block(self, X: Samples) -> Any:
         return tables.side_by_side([part.feature_block(X) for part in self.parts])
 
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        features, names = zip(*(part.named_features(X, columns) for part in self.parts), strict=True)
+        return tables.side_by_side(features), [name for own in names for name in own]
+
     def feature_count(self, X: Samples) -> int:
         return sum(part.feature_count(X) for part in self.parts)
 
@@ -97,6 +103,10 @@ class Product(Pointwise):
     def feature_block(self, X: Samples) -> Any:
         return reduce(tables.column_products, (part.feature_block(X) for part in self.parts))
 
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        features, names = zip(*(part.named_features(X, columns) for part in self.parts), strict=True)
+        return reduce(tables.column_products, features), list(map(" × ".join, product(*names)))
+
     def feature_count(self, X: Samples) -> int:
         return min(math.prod(part.feature_count(X) for part in self.parts), tables.COUNTLESS)
 
@@ -119,6 +129,10 @@ class Scaled(Pointwise, Wrapper):
     def feature_block(self, X: Samples) -> Any:
         return math.sqrt(self.weight) * self.inner.feature_block(X)
 
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        table, names = self.inner.named_features(X, columns)
+        return math.sqrt(self.weight) * table, names
+
     def draw_frequencies(self, rng: np.random.Generator, width: int, number: int) -> Array:
         return self.inner.draw_frequencies(rng, width, number)
 
@@ -136,8 +150,14 @@ class Shifted(Pointwise, Wrapper):
         return values[0] + self.offset
 
     def feature_block(self, X: Samples) -> Any:
-        constant = np.full((count(X), 1), math.sqrt(self.offset))
-        return tables.side_by_side([self.inner.feature_block(X), constant])
+        return self._extended(self.inner.feature_block(X))
+
+    def _extended(self, table: Any) -> Any:
+        return tables.side_by_side([table, np.full((table.shape[0], 1), math.sqrt(self.offset))])
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        table, names = self.inner.named_features(X, columns)
+        return self._extended(table), [*names, "1"]
 
     def feature_count(self, X: Samples) -> int:
         return self.inner.feature_count(X) + 1
@@ -158,6 +178,11 @@ class Power(Pointwise, Wrapper):
     def feature_block(self, X: Samples) -> Any:
         return tables.monomials(self.inner.feature_block(X), self.exponent)
 
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        table, names = self.inner.named_features(X, columns)
+        factors = combinations_with_replacement(names, self.exponent)
+        return tables.monomials(table, self.exponent), list(map(_monomial, factors))
+
     def feature_count(self, X: Samples) -> int:
         return tables.monomial_count(self.inner.feature_count(X), self.exponent)
 
@@ -166,6 +191,11 @@ class Power(Pointwise, Wrapper):
 
     def __repr__(self) -> str:
         return f"{self._operand(self.inner)}**{self.exponent}"
+
+
+def _monomial(factors: Iterable[str]) -> str:
+    powers = Counter(name for name in factors if name != "1")
+    return " ".join(name + f"^{power}" * (power > 1) for name, power in powers.items()) or "1"
 
 
 class Exp(Pointwise, Wrapper):
@@ -214,6 +244,10 @@ class Normalized(Wrapper):
 
     def feature_block(self, X: Samples) -> Any:
         return tables.scale_rows(self.inner.feature_block(X), tables.inverse_roots(self.inner.diag(X)))
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        table, names = self.inner.named_features(X, columns)
+        return tables.unit_rows(table), names
 
 
 def _flat(kind: type[Combined], operands: Iterable[Kernel]) -> Kernel:

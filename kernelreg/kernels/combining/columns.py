@@ -1,16 +1,18 @@
 """A kernel on some of the columns."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from kernelreg.data.domains import Domain, Undeclared, Vectors
+from kernelreg.data.domains import Domain, Mixed, Series, Undeclared, Use, Vectors
+from kernelreg.data.frames import Records, positions
 from kernelreg.data.samples import Array, Samples, is_sparse
-from kernelreg.errors import InputError, suggestion
+from kernelreg.errors import InputError, RowError
 from kernelreg.kernels.combining.combined import Wrapper
-from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.kernel import Kernel, Named
 from kernelreg.parallel.forking import cached_property
 
 # A domain holds a kind for every column up to the last one chosen.
@@ -43,30 +45,52 @@ class On(Wrapper):
         if isinstance(inner, Undeclared):
             return inner
         if not isinstance(inner, Vectors):
-            raise InputError(f"on(...) takes a kernel on vectors, but {self.inner!r} is on {inner} data.")
+            if width > 1 and not inner.takes_columns and not isinstance(inner, Series):
+                raise InputError(f"{self.inner!r} is on {inner} data, so it takes one column, not {width}.")
+            return Mixed(uses=(self._use,))
         if width < inner.min_width or inner.dim not in (None, width):
             raise InputError(f"{self.inner!r} takes {inner.min_width} columns, but is given {width}.")
-        return Vectors(
-            columns=() if self._names else tuple(zip(self._columns, inner.kinds(width), strict=True))
-        )
+        kinds = () if self._names else tuple(zip(self._columns, inner.kinds(width), strict=True))
+        return Vectors(columns=kinds, uses=(self._use,))
+
+    @cached_property
+    def _use(self) -> Use:
+        # A fit fixes the width of some kernels, and must not move their samples.
+        domain = self.inner.domain
+        return Use(self._columns, replace(domain, dim=None) if isinstance(domain, Vectors) else domain)
+
+    @cached_property
+    def _key(self) -> str:
+        return self._use.key
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self._names)
 
     def for_parts(self, X: Samples) -> Samples:
+        if isinstance(X, Records):
+            return X.parts[self._key]
         if self._positions.max() >= X.shape[-1]:
             raise InputError(f"The kernel asks for column {self._positions.max()} of {X.shape[-1]}.")
         return X[:, self._positions].sorted_indices() if is_sparse(X) else X.take(self._positions, axis=1)
 
     def with_column_names(self, names: Sequence[str]) -> Self:
-        places: dict[Any, list[int]] = {}
-        for position, name in enumerate(names):
-            places.setdefault(str(name), []).append(position)
-        for name in self._names:
-            if name not in places:
-                raise InputError(f"The data has no column {name!r}.{suggestion(name, map(str, names))}")
-        # A name that repeats, as that of a one-hot column does, means all its positions.
-        columns = [position for column in self._columns for position in places.get(column, [column])]
-        if max(columns) >= len(names):
-            raise InputError(f"The kernel asks for column {max(columns)} of {len(names)}.")
+        if isinstance(self.domain, Mixed):
+            return self
+        columns = positions(names, self._columns)
         return type(self)(self.inner.with_column_names([names[column] for column in columns]), columns)
+
+    def require_familiar(self, X: Samples) -> None:
+        try:
+            super().require_familiar(X)
+        except RowError as error:
+            column = self._columns[0] if len(self._columns) == 1 else error.column
+            raise RowError(error.row, error.fault, column, error.reason) from None
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        own = [name if isinstance(name, str) else columns[name] for name in self._columns]
+        table, names = self.inner.named_features(self.for_parts(X), own)
+        return table, names if self.inner.domain.takes_columns else [f"{own[0]}: {name}" for name in names]
 
     def __repr__(self) -> str:
         first, width = self._columns[0], len(self._columns)

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_
 from typing import Any, ClassVar, Self
 
-from kernelreg.data.domains import Domain, GramRows, RowNumbers, Vectors
+from kernelreg.data.domains import Domain, GramRows, Mixed, RowNumbers, Vectors
 from kernelreg.data.samples import Array, Prepared, Samples, prefixed, under
 from kernelreg.errors import InputError
 from kernelreg.evaluation.plan import Planner
@@ -102,6 +102,8 @@ class Combined(Kernel):
         return self._with_parts(part.covering(self.for_parts(X)) for part in self.parts)
 
     def with_column_names(self, names: Sequence[str]) -> Self:
+        if isinstance(self.domain, Mixed):  # which finds its columns by name
+            return self
         return self._with_parts(part.with_column_names(names) for part in self.parts)
 
     @property

@@ -1,7 +1,7 @@
 """A kernel on what a function makes of each sample, such as a molecule's fingerprint."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from kernelreg.data.domains import Domain, Vectors
 from kernelreg.data.samples import Samples, each, is_sparse, objects
 from kernelreg.errors import RowError
 from kernelreg.kernels.combining.combined import Wrapper
-from kernelreg.kernels.kernel import Kernel
+from kernelreg.kernels.kernel import Kernel, Named
 from kernelreg.kernels.parametrised import Parametrised
 
 # A fit asks for the same samples several times. An entry lasts as long as its read-only samples do.
@@ -69,6 +69,10 @@ class Composed(Wrapper):
         ):
             raise RowError(row, f"is not prepared by {self.name} as a vector of {len(rows[0])} numbers")
         return self.inner.domain.check(rows or np.empty((0, self.inner.domain.min_width)))
+
+    def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
+        made = self.for_parts(X)
+        return self.inner.named_features(made, [f"{self.name}[{at}]" for at in range(made.shape[-1])])
 
     def with_column_names(self, names: Any) -> "Composed":
         return self

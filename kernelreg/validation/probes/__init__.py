@@ -3,7 +3,14 @@
 from kernelreg.data import domains
 from kernelreg.data.domains import Domain
 from kernelreg.data.samples import Samples
-from kernelreg.validation.probes.objects import ExampleSpace, GraphSpace, SeriesSpace, SetSpace, StringSpace
+from kernelreg.validation.probes.objects import (
+    CategorySpace,
+    ExampleSpace,
+    GraphSpace,
+    SeriesSpace,
+    SetSpace,
+    StringSpace,
+)
 from kernelreg.validation.probes.space import Space
 from kernelreg.validation.probes.vectors import VectorSpace
 
@@ -12,6 +19,7 @@ SPACES: dict[type[Domain], type[Space]] = {
     domains.Strings: StringSpace,
     domains.Sets: SetSpace,
     domains.Series: SeriesSpace,
+    domains.Categories: CategorySpace,
     domains.Graphs: GraphSpace,
 }
 

@@ -144,8 +144,16 @@ class SetSpace(SequenceSpace):
 class SeriesSpace(SequenceSpace):
     scalable = unbounded = True
 
+    @cached_property
+    def key(self) -> int:
+        """The number of channels."""
+        return (None if self.like is None else self.domain.like(self.like).channels) or 1
+
     def make(self, parts: Any) -> Any:
-        return np.array(parts if len(parts) else [0], dtype=float)
+        values = np.array(parts if len(parts) else [0], dtype=float)
+        if values.ndim == 1 and self.key > 1:
+            return np.column_stack([np.roll(values, lag) * np.cos(lag) for lag in range(self.key)])
+        return values
 
     def fixed(self) -> Samples:
         return self.pack([[0], [0.01, 0], [0.3, -0.2], [1, 0, 1], [-1, 2, 0.5, 0], [3, 3, 2, 1, 0], [40, -9]])
@@ -166,7 +174,7 @@ class SeriesSpace(SequenceSpace):
         for constant in self.constants:
             yield Probe(self.pack([*edges, *([*s, constant] for s in edges[:6]), [constant]]), extreme=True)
         twins = self.cloud(4).repeat(3)
-        yield Probe(self.pack(x + 1e-9 * self.rng.standard_normal(len(x)) for x in twins))
+        yield Probe(self.pack(x + 1e-9 * self.rng.standard_normal(x.shape) for x in twins))
         yield Probe(self.pack([np.zeros(120), np.sin(np.arange(90)), [1]]), extreme=True)
         for factor in (0.1, 0.3, 1.0):
             yield Probe(factor * length * self.pack(np.arange(24.0)[:, None]), extreme=True)
@@ -180,6 +188,29 @@ class SeriesSpace(SequenceSpace):
         ends = np.cumsum([len(x) for x in X])[:-1]
         for rounded in roundings(np.concatenate(list(X))):
             yield self.pack(np.split(rounded, ends))
+
+
+class CategorySpace(Space):
+    @cached_property
+    def key(self) -> tuple[tuple[Any, ...], ...]:
+        """Up to four values for each column."""
+        if self.like is None:
+            return (("a", "b", "c", None),) * 3
+        return tuple(tuple(dict.fromkeys(column))[:4] for column in zip(*self.like[:256], strict=True))
+
+    def fixed(self) -> Samples:
+        return objects(
+            tuple(own[row * (at + 1) // 2 % len(own)] for at, own in enumerate(self.key)) for row in range(7)
+        )
+
+    def cloud(self, n: int, scale: float = 1.0) -> Samples:
+        return objects(tuple(own[self.rng.integers(len(own))] for own in self.key) for _ in range(n))
+
+    def probes(self, peek: Peek) -> Iterator[Probe]:
+        yield Probe(self.fixed(), careful=True)
+        yield Probe(objects(islice(product(*self.key), 64)))
+        for size in (12, 48, 128):
+            yield Probe(self.cloud(size), careful=size == 12)
 
 
 class GraphSpace(Space):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelreg import builtin
-from kernelreg.builtin import angular, radial, series, subsequence
+from kernelreg.builtin import angular, positional, radial, series, subsequence
 from kernelreg.data.domains import Series, Vectors
 from kernelreg.data.samples import Samples, count
 from kernelreg.kernels.combining import algebra, columns, composed, landmarks
@@ -35,6 +35,7 @@ THEOREMS: dict[type, str] = {
     radial.Matern: "a mixture of Gaussians, exp(−t‖x − y‖²) (Schoenberg)",
     angular.Arccos: "the mean product of one random unit's outputs (Cho and Saul)",
     subsequence.Subsequence: "the dot product of weighted counts of subsequences",
+    positional.WeightedDegree: "k-mers at places, weighed by a positive semi-definite function of the shift",
     series.GlobalAlignment: "a sum over alignments of g / (2 − g), for a Gaussian g (Cuturi and others)",
 }
 BUILT_IN: frozenset[type] = frozenset(builtin.kernelreg_kernels())  # type: ignore[has-type]

@@ -107,7 +107,7 @@ def test_numbers_on_either_side():
         lambda: rbf**-1,
         lambda: rbf + get_kernel("spectrum"),
         lambda: normalized("rbf"),
-        lambda: on(get_kernel("spectrum"), [0]),
+        lambda: on(get_kernel("spectrum"), [0, 1]),
         lambda: on(rbf, []),
         lambda: on(rbf, [10**9]),
         lambda: on(rbf, [True, False]),
