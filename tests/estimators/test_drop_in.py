@@ -86,6 +86,7 @@ def test_the_same_models_on_real_data(name, load, kernel):
 def test_the_same_parameters_and_defaults(name):
     theirs, ours = (getattr(module, name)().get_params() for module in (svm, kernelreg))
     theirs |= {"probability": False} if "SVC" in name else {}
+    theirs |= {} if name == "OneClassSVM" else {"learn_weights": False}
     assert ours == theirs | {"solver": "auto", "n_jobs": None}
 
 

@@ -37,7 +37,10 @@ class Algebra:
         """A sum becomes one base, scaled so that its multiples are the same base."""
         if len(e.terms) <= 1:
             return (e.coefficient if e.terms else Fraction(0)), e.powers
-        lead = min(e.on(X).terms or e.terms, key=lambda each: hash(_on_x(term(dict(each[0])))))[1]
+        terms = e.on(X).terms or e.terms
+        lead = min(terms, key=lambda each: (-len(each[0]), -abs(each[1]), hash(_on_x(term(dict(each[0]))))))[
+            1
+        ]
         scale = lead if is_difference(e) else abs(lead)
         return scale, {Base("group", (e.times(1 / scale),)): Fraction(1)}
 
