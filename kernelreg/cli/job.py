@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernelreg.cli.outputs import check_outputs
-from kernelreg.tables.columns.roles import Roles
-from kernelreg.tables.reading.table import Reading
+from kernelreg.tables.reading.settings import Reading, Roles
 
 if TYPE_CHECKING:
     from kernelreg.jobs.training import Trainer
@@ -26,7 +25,7 @@ class Job:
     reading: Reading
 
     def trainers(self, specs: Sequence[str], plot: Path | None) -> dict[str, "Trainer"]:
-        """One for each kernel. The quick checks come first, and the data is read once."""
+        """One for each kernel, or for one that suits the file. The quick checks come first."""
         check_outputs(self.model, plot, inputs=(self.data, self.test))
         from kernelreg.jobs.dataset import TrainingFile
         from kernelreg.jobs.training import Trainer
@@ -34,6 +33,7 @@ class Job:
 
         kernels = {spec: resolve(spec) for spec in specs}
         source = TrainingFile.read(self.data, self.roles, self.reading, self.task)
+        kernels = kernels or {source.default_kernel: resolve(source.default_kernel)}
         return {
             spec: Trainer(source.dataset(kernel, self.scale), self.params, self.scale != "none")
             for spec, kernel in kernels.items()

@@ -10,8 +10,7 @@ from click import Choice, IntRange, argument, option
 
 from kernelreg.cli.job import Job
 from kernelreg.errors import InputError
-from kernelreg.tables.columns.roles import Roles
-from kernelreg.tables.reading.table import Reading
+from kernelreg.tables.reading.settings import Reading, Roles
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -84,6 +83,7 @@ reading = gathered(
     encoding=_value("NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     header_line=_value("N", "The line of column names; 0 for none.", IntRange(0)),
     sheet=_value("NAME", "The sheet of a workbook. By default, the largest."),
+    dates=_value("[dmy|mdy]", "Whether the day or the month comes first.", Choice(["dmy", "mdy"])),
 )
 _roles = gathered(
     "roles",
@@ -97,6 +97,9 @@ _roles = gathered(
     numeric=_values("COLUMN", "Take it as numbers."),
     categorical=_values("COLUMN", "Take it as categories."),
     text=_value("COLUMN", "The column for a kernel on strings or sets."),
+    group=_value("COLUMN", "Keep rows with one value in one fold. By default, an identifier that repeats."),
+    time=_value("COLUMN", "Score each fold on later rows than it is trained on."),
+    weight=_value("COLUMN", "Weigh each row, in training and in the scores."),
 )
 _params = gathered(
     "params",
@@ -117,6 +120,7 @@ _params = gathered(
     coef0=_value("X", "The kernel's offset.", float),
     class_weight=_values("LABEL=W", "A class's weight, or the word balanced."),
     probability={"is_flag": True, "help": "Also learn class probabilities."},
+    learn_weights={"is_flag": True, "help": "Learn a weight for each part of a sum of kernels."},
     tol=_value("X", "The optimality gap at which to stop. [default: 0.001]", float),
     cache_size=_value("MB", "Memory for kernel values. [default: 200]", float),
     jobs=_value("N", "Threads. By default, one for each core.", int),

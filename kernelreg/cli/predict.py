@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,12 +11,14 @@ import click
 from kernelreg.cli import options
 from kernelreg.cli.outputs import check_outputs
 from kernelreg.cli.progress import showing_progress
-from kernelreg.cli.summary import score_line
+from kernelreg.cli.summary import HELPS_RARE_CLASSES, note_unpredicted, score_lines
 from kernelreg.cli.terminal import note, one_line
 from kernelreg.data.atomic import replacing
 from kernelreg.data.samples import Array
 from kernelreg.parallel.progress import report
-from kernelreg.tables.reading.table import Reading
+from kernelreg.tables.exports import as_csv, as_json_lines, spelled
+from kernelreg.tables.reading.cells import listing
+from kernelreg.tables.reading.settings import Reading
 
 
 @click.command()
@@ -27,6 +30,8 @@ from kernelreg.tables.reading.table import Reading
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @click.option("--kernel", "specs", multiple=True, metavar="FILE.py:NAME", help="A kernel not installed.")
 @click.option("--target", metavar="COLUMN", help="The true values, if not where training had them.")
+@click.option("--text", metavar="COLUMN", help="The column for a model of text, if training had another.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy this column into the output. Repeatable.")
 @options.reading
 def predict(
     model: Path,
@@ -37,6 +42,8 @@ def predict(
     as_json: bool,
     specs: Sequence[str],
     target: str | None,
+    text: str | None,
+    keep: Sequence[str],
     reading: Reading,
 ) -> None:
     """Print one prediction for each row of a data file.
@@ -53,7 +60,6 @@ def predict(
     from kernelreg.jobs.prediction import Predictor
     from kernelreg.models.files import load
     from kernelreg.registry.source import resolve
-    from kernelreg.tables.exports import as_csv, as_json_lines
     from kernelreg.tables.reading.readers import read_batches
 
     with (
@@ -61,22 +67,35 @@ def predict(
         replacing(output) if output else nullcontext() as file,
     ):
         predictor = Predictor(load(model, map(resolve, specs)), target)
-        for done, table in enumerate(read_batches(data, predictor.layout.reading(reading))):
-            columns = predictor.predict(table, probability, decision)
+        known = predictor.layout.reading(replace(reading, expected=[*keep, *filter(None, [text])]))
+        tables = read_batches(data, replace(known, only=None) if text or keep else known)
+        for done, columns in enumerate(
+            predictor.stream(tables, text, probabilities=probability, decisions=decision, keep=keep)
+        ):
             if file:
                 file.write(as_json_lines(columns).encode() if as_json else as_csv(columns, header=not done))
             else:
                 sys.stdout.write(as_json_lines(columns) if as_json else _lines(columns))
                 sys.stdout.flush()
             report("predicting", done, 0)
+    predictor.warn("standard input" if data == "-" else data)
     if score := predictor.score.result():
-        note(score_line(score))
+        recalls = [
+            f"{label} {recall:.1%}" for label, recall in score.get("recall", {}).items() if recall is not None
+        ]
+        note(
+            "\n".join(
+                map(one_line, [*score_lines(score), *[f"recall: {listing(recalls, 30)}"] * bool(recalls)])
+            )
+        )
+        note_unpredicted(score, f"here. {HELPS_RARE_CLASSES}")
 
 
 def _lines(columns: Mapping[str, Array]) -> str:
     """Tab-separated, with no header."""
-    texts = [list(map(str, column.tolist())) for column in columns.values()]
-    if columns["prediction"].dtype == object:
-        safe = {label: one_line(label) for label in set(texts[0])}
-        texts[0] = [safe[label] for label in texts[0]]
-    return "\n".join(map("\t".join, zip(*texts, strict=True))) + "\n"
+    return (
+        "\n".join(
+            map("\t".join, zip(*(spelled(column, one_line) for column in columns.values()), strict=True))
+        )
+        + "\n"
+    )

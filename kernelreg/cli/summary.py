@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from kernelreg.cli.terminal import columns, note, one_line, say, say_json
-from kernelreg.tables.reading.table import listing
+from kernelreg.tables.reading.cells import listing
 
 # Above this share of support vectors a model has memorised its rows rather than found a margin.
 CROWDED = 0.9
 # A confusion matrix of more classes does not fit a screen. --json always has it.
 MOST_SHOWN_CLASSES = 30
+HELPS_RARE_CLASSES = "Training with --class-weight balanced makes small classes count as much as large ones."
 _SCORES = {
     "training": "Training",
     "cross_validation": "Held-out (cross-validation)",
@@ -22,7 +23,14 @@ def print_summary(summary: dict[str, Any], model: Path | None, as_json: bool) ->
     if as_json:
         say_json(summary)
     else:
-        say("\n\n".join((_data(summary), _model(summary), _scores(summary["scores"]))))
+        say(
+            "\n\n".join(filter(None, (_data(summary), _model(summary), _features(summary), _scores(summary))))
+        )
+    for kind, score in list(summary["scores"].items())[-1:]:
+        remedy = (
+            "A larger -C, or `kernelreg tune`, may help." if summary["class_weighted"] else HELPS_RARE_CLASSES
+        )
+        note_unpredicted(score, f"on the {'training' if kind == 'training' else 'held-out'} rows. {remedy}")
     if (share := summary["support_vectors"] / summary["rows"]) > CROWDED:
         note(
             f"Nearly every row ({share:.0%}) is a support vector: a sign of overfitting, or that little was "
@@ -31,6 +39,12 @@ def print_summary(summary: dict[str, Any], model: Path | None, as_json: bool) ->
         )
     if model:
         note(f"Saved the model to {model}.")
+
+
+def note_unpredicted(score: dict[str, Any], more: str) -> None:
+    if never := [repr(label) for label in score.get("never_predicted", ())]:
+        subject = f"The class {never[0]} is" if len(never) == 1 else f"The classes {listing(never, 8)} are"
+        note(f"{subject} never predicted {more}", "yellow")
 
 
 def _data(summary: dict[str, Any]) -> str:
@@ -63,29 +77,68 @@ def _model(summary: dict[str, Any]) -> str:
             ("Verdict", _verdict(summary)),
             ("Model", f"{summary['estimator']}({params}){origin}"),
             ("Support vectors", f"{vectors} of {rows} rows ({vectors / rows:.1%})"),
+            *(("Learnt weight", f"{each['weight']:<9g} {each['part']}") for each in summary["part_weights"]),
+            *[("Folds", summary["folds"])] * bool(summary["folds"]),
+            *[("Row weights", f"{summary['weighted_by']!r}, in training and in the scores")]
+            * bool(summary["weighted_by"]),
         ]
     )
 
 
-def _scores(scores: dict[str, dict[str, Any]]) -> str:
-    text = columns((_SCORES[kind], score_line(score)) for kind, score in scores.items())
-    kind, score = list(scores.items())[-1]
+def _features(summary: dict[str, Any]) -> str:
+    rows = [
+        (
+            "",
+            repr(each["feature"]),
+            f"{each['weight']:.3g}",
+            f"for {each['for']}, against {each['against']}" * bool(each["for"]),
+        )
+        for each in summary["strongest_features"]
+    ]
+    return f"Strongest features\n{columns(rows, '<<>')}" if rows else ""
+
+
+def _scores(summary: dict[str, Any]) -> str:
+    lines = [
+        (_SCORES[kind] * (not at), line)
+        for kind, score in summary["scores"].items()
+        for at, line in enumerate(score_lines(score))
+    ]
+    if summary.get("test_score") is not None:
+        lines.append(("", f"{summary['scoring']} {summary['test_score']:.4f}, the score that was tuned"))
+    text, (kind, score) = columns(lines), list(summary["scores"].items())[-1]
     labels = score.get("labels", ())
-    if not 0 < len(labels) <= MOST_SHOWN_CLASSES:
+    if not labels:
         return text
-    rows = [(label, *row) for label, row in zip([*labels, "(other)"], score["confusion"], strict=False)]
-    matrix = columns([("true \\ predicted", *labels), *rows], "<" + ">" * len(labels))
+    recalls = [*map(_share, score["recall"].values()), _share(0)]
+    if len(labels) > MOST_SHOWN_CLASSES:
+        return f"{text}\n\n{_SCORES[kind]} recall\n{columns(zip(labels, recalls, strict=False), '<>')}"
+    rows = [
+        (label, *row, recall)
+        for label, row, recall in zip([*labels, "(other)"], score["confusion"], recalls, strict=False)
+    ]
+    matrix = columns([("true \\ predicted", *labels, "recall"), *rows], "<" + ">" * (len(labels) + 1))
     return f"{text}\n\n{_SCORES[kind]} confusion matrix\n{matrix}"
 
 
-def score_line(score: dict[str, Any]) -> str:
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def score_lines(score: dict[str, Any]) -> list[str]:
     rows = score["rows"]
-    if "accuracy" in score:
-        return f"accuracy {round(100 * score['accuracy'], 3):g}% ({score['correct']}/{rows})"
     if "outliers" in score:
-        return f"outliers {score['outliers'] / rows:.1%} ({score['outliers']}/{rows})"
-    r2 = "" if score["r2"] is None else f"R2 {score['r2']:.4f}, "
-    return f"{r2}RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g} ({rows} rows)"
+        return [f"outliers {score['outliers'] / rows:.1%} ({score['outliers']}/{rows})"]
+    if "accuracy" not in score:
+        r2 = "" if score["r2"] is None else f"R2 {score['r2']:.4f}, "
+        baseline = f"baseline R2 0, RMSE {score['baseline']:.6g} (always the mean)"
+        return [f"{r2}RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g} ({rows} rows); {baseline}"]
+    return [
+        f"accuracy {round(100 * score['accuracy'], 3):g}% ({score['correct']}/{rows}); "
+        f"baseline {score['baseline']:.1%} (always {score['commonest']})",
+        f"balanced accuracy {score['balanced_accuracy']:.1%}; baseline {score['balanced_baseline']:.1%}"
+        + ("" if score["auc"] is None else f". AUC {score['auc']:.4f}; baseline 0.5"),
+    ]
 
 
 def _verdict(summary: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """`kernelreg train`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,18 +14,17 @@ from kernelreg.cli.summary import print_summary
 @click.command()
 @click.option(
     "--kernel",
-    default="rbf",
     metavar="SPEC",
-    show_default=True,
-    help="A name, an expression or FILE.py:NAME.",
+    help="A name, an expression or FILE.py:NAME. [default: rbf, or one that suits the format]",
 )
 @click.option("--cv", type=click.IntRange(2), metavar="N", help="Score by N-fold cross-validation too.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the model into a .png, .svg or .pdf.")
 @options.training
-def train(job: Job, kernel: str, cv: int | None, plot: Path | None) -> None:
+def train(job: Job, kernel: str | None, cv: int | None, plot: Path | None) -> None:
     """Train a model on a data file, and score it.
 
-    DATA is CSV, TSV, xlsx, LIBSVM text or .npz, gzipped or not, or - for standard input.
+    DATA is CSV, TSV, xlsx, Parquet, ARFF, FASTA, .ts, LIBSVM text or .npz, compressed or not, a folder of
+    graphs, or - for standard input.
 
     \b
     Examples:
@@ -35,7 +35,7 @@ def train(job: Job, kernel: str, cv: int | None, plot: Path | None) -> None:
       kernelreg train readings.csv --task one-class --nu 0.05
     """
     with showing_progress():
-        trainer = job.trainers([kernel], plot)[kernel]
+        (trainer,) = job.trainers([] if kernel is None else [kernel], plot).values()
         held_out, folds = trainer.read_test(job.test, job.reading), trainer.folds(cv) if cv else None
         fitted = trainer.fit()
         job.save(fitted)
@@ -43,5 +43,12 @@ def train(job: Job, kernel: str, cv: int | None, plot: Path | None) -> None:
     print_summary(summary, job.model, job.as_json)
     if plot:
         from kernelreg import plots
+        from kernelreg.jobs.prediction import Predictor
 
-        plots.write(plots.picture(fitted, trainer.data.table, trainer.data.y), plot)
+        if "test" in summary["scores"] and held_out and summary["task"] == "regression":
+            truth: Any = Predictor(fitted).truth(held_out)
+            known = truth == truth
+            figure = plots.tube(fitted, held_out.rows(known), truth[known], held_out=True)
+        else:
+            figure = plots.picture(fitted, trainer.data.table, trainer.data.y)
+        plots.write(figure, plot)

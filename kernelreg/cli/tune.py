@@ -24,16 +24,18 @@ _SHADES = " .:+*#"
     "--kernel",
     "specs",
     multiple=True,
-    default=["rbf"],
     metavar="SPEC",
-    show_default=True,
-    help="A kernel to try. Repeatable.",
+    help="A kernel to try. Repeatable. [default: rbf, or one that suits the format]",
 )
 @click.option("--grid", multiple=True, metavar="NAME=A,B,...", help="Values of a parameter. Repeatable.")
 @click.option(
     "--cv", type=click.IntRange(2), default=5, metavar="N", show_default=True, help="The number of folds."
 )
-@click.option("--scoring", metavar="NAME", help="One of scikit-learn's scores. [default: accuracy or r2]")
+@click.option(
+    "--scoring",
+    metavar="NAME",
+    help="One of scikit-learn's scores. [default: r2, accuracy, or with class weights balanced_accuracy]",
+)
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the heat map into a .png, .svg or .pdf.")
 @options.training
 def tune(
@@ -54,16 +56,19 @@ def tune(
     for name, values in map(_range, grid):
         ranges.setdefault(name, []).extend(values)
     from kernelreg import plots
-    from kernelreg.jobs.searching import search
+    from kernelreg.jobs.searching import baseline_of, score_on, search, usual_scoring
 
     with showing_progress():
         trainers = job.trainers(specs, plot)
-        first = trainers[specs[0]]
-        held_out = first.read_test(job.test, job.reading)
-        found = search(trainers, ranges, first.folds(cv), scoring)
+        first = next(iter(trainers.values()))
+        held_out, folds = first.read_test(job.test, job.reading), first.folds(cv)
+        scoring = scoring or usual_scoring(first)
+        found = search(trainers, ranges, folds, scoring)
         job.save(found.model)
-        summary = found.trainer.summary(found.model, test=held_out)
-    scoring = scoring or ("r2" if summary["task"] == "regression" else "accuracy")
+        summary = found.trainer.summary(found.model, folds, held_out)
+        summary["baseline_score"] = baseline = baseline_of(first, scoring)
+        if held_out and "test" in summary["scores"]:
+            summary["test_score"] = score_on(held_out, found.model, scoring)
     results = {
         "params": [trial["params"] for trial in found.trials],
         "mean_test_score": [math.nan if trial["score"] is None else trial["score"] for trial in found.trials],
@@ -71,7 +76,8 @@ def tune(
     if plot:
         plots.write(plots.heat_map(results, f"mean {scoring} in {cv} folds"), plot)
     if not job.as_json:
-        say(f"Mean {scoring} in {cv} folds, best first\n{_ranking(found.trials)}\n")
+        beside = "" if baseline is None else f" (baseline {baseline:.4f})"
+        say(f"Mean {scoring} in {cv} folds, best first{beside}\n{_ranking(found.trials)}\n")
         for grid_of_scores in plots.score_grids(results):
             if grid_of_scores.scores.size > 1:
                 say(_heat_map(grid_of_scores) + "\n")

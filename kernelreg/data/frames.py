@@ -82,8 +82,9 @@ class Records:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: slice | Array | list[int]) -> "Records":
-        return Records({key: part[rows] for key, part in self.parts.items()})
+    def __getitem__(self, rows: Any) -> "Records":
+        rows = rows[0] if isinstance(rows, tuple) else rows  # scikit-learn asks for [rows, ...]
+        return type(self)({key: part[rows] for key, part in self.parts.items()})
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         rows = zip(*map(each, self.parts.values()), strict=True)
@@ -91,3 +92,7 @@ class Records:
 
     def copy(self) -> "Records":
         return Records({key: part.copy() for key, part in self.parts.items()})
+
+
+class Unchecked(Records):
+    """From a file, whose reader has sorted the columns by use already."""

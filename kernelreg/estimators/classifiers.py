@@ -131,15 +131,14 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         return self._decide(X, self._labels)
 
     def _labels(self, values: Array) -> Any:
+        return self.classes_[self._winners(values)]
+
+    def _winners(self, values: Array) -> Any:
         if len(self.probA_):
-            winners = (self._probabilities(values) * self.decision_weight_).argmax(axis=1)
-        elif len(self.classes_) == 2:
-            winners = (values[:, 0] >= 0).astype(np.intp)
-        else:
-            winners = (pairs.class_scores(values) if self.break_ties else pairs.votes(values > 0)).argmax(
-                axis=1
-            )
-        return self.classes_[winners]
+            return (self._probabilities(values) * self.decision_weight_).argmax(axis=1)
+        if len(self.classes_) == 2:
+            return (values[:, 0] >= 0).astype(np.intp)
+        return (pairs.class_scores(values) if self.break_ties else pairs.votes(values > 0)).argmax(axis=1)
 
     def _probabilities(self, values: Array) -> Array:
         values = -values if len(self.classes_) == 2 else values

@@ -1,6 +1,5 @@
-"""Scores that are added up a batch at a time."""
+"""Scores that are added up a batch at a time. Each comes with that of a model which has learnt nothing."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,57 +8,87 @@ import numpy as np
 from kernelreg.data.samples import Array
 
 
-@dataclass
 class Confusion:
-    labels: list[str]
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """A class is its place in `labels`. One more is for labels that training never saw, and −1 for none."""
 
-    def add(self, truth: Array, predicted: Array) -> None:
-        known = truth != ""
-        self.pairs.update(zip(truth[known], predicted[known], strict=True))
+    def __init__(self, labels: list[str]) -> None:
+        self.labels, self.ranked = labels, list[tuple[Array, Array, Array]]()
+        self.counts, self.weights = np.zeros((2, len(labels) + 1, len(labels)))
+
+    def add(self, truth: Array, predicted: Array, weights: Array, decisions: Array | None) -> None:
+        known = truth >= 0
+        cells = (truth * len(self.labels) + predicted)[known]
+        for total, each in ((self.counts, None), (self.weights, weights[known])):
+            total += np.bincount(cells, each, total.size).reshape(total.shape)
+        if decisions is not None:
+            known &= truth < 2
+            self.ranked.append((decisions[known], truth[known] == 1, weights[known]))
 
     def result(self) -> dict[str, Any] | None:
-        """`confusion` has a row for each of `labels`, and a last one for labels that training never saw."""
-        if not (rows := self.pairs.total()):
+        if not self.weights.any():
             return None
-        position = {label: at for at, label in enumerate(self.labels)}
-        matrix = np.zeros((len(position) + 1, len(position)), np.int64)
-        for (truth, predicted), times in self.pairs.items():
-            matrix[position.get(truth, -1), position[predicted]] += times
-        right, matrix = int(matrix.trace()), matrix if matrix[-1].any() else matrix[:-1]
+        counts, totals = self.counts.astype(np.int64), self.weights.sum(axis=1)
+        recalls = [
+            right / total if total else None
+            for right, total in zip(self.weights.diagonal(), totals, strict=False)
+        ]
+        commonest = int(totals.argmax())
+        never = [
+            label
+            for label, row, column in zip(self.labels, totals, counts.T, strict=False)
+            if row and not column.any()
+        ]
         return {
-            "rows": rows,
-            "correct": right,
-            "accuracy": right / rows,
+            "rows": int(counts.sum()),
+            "correct": int(counts.trace()),
+            "accuracy": self.weights.trace() / totals.sum(),
+            "baseline": totals[commonest] / totals.sum(),
+            "commonest": [*self.labels, "(other)"][commonest],
+            "balanced_accuracy": sum(filter(None, recalls)) / np.count_nonzero(totals),
+            "balanced_baseline": 1 / np.count_nonzero(totals),
+            "auc": _area(*map(np.concatenate, zip(*self.ranked, strict=True))) if self.ranked else None,
             "labels": self.labels,
-            "confusion": matrix,
+            "recall": dict(zip(self.labels, recalls, strict=True)),
+            "never_predicted": never,
+            "confusion": counts if counts[-1].any() else counts[:-1],
         }
+
+
+def _area(values: Array, positive: Array, weights: Array) -> float | None:
+    """Under the ROC curve: the chance that a positive row outranks a negative one, with ties as half."""
+    ranks = np.unique(values, return_inverse=True)[1]
+    above, below = (np.bincount(ranks, weights * side) for side in (positive, ~positive))
+    pairs = above.sum() * below.sum()
+    return float(above @ (below.cumsum() - below / 2) / pairs) if pairs else None
 
 
 @dataclass
 class Errors:
+    rows: int = 0
     origin: float | None = None  # sums about a value of the data keep their digits
     sums: Array = field(default_factory=lambda: np.zeros(5))
 
-    def add(self, truth: Array, predicted: Array) -> None:
-        known = ~np.isnan(truth)
-        if known.any():
+    def add(self, truth: Array, predicted: Array, weights: Array, decisions: Array | None) -> None:
+        if (known := ~np.isnan(truth)).any():
             self.origin = truth[known][0] if self.origin is None else self.origin
             moved, error = truth[known] - self.origin, (predicted - truth)[known]
-            self.sums += len(moved), moved.sum(), moved @ moved, error @ error, np.abs(error).sum()
+            self.sums += (
+                np.array([np.ones(len(moved)), moved, moved**2, error**2, np.abs(error)]) @ weights[known]
+            )
+            self.rows += len(moved)
 
     def result(self) -> dict[str, Any] | None:
-        """`r2` is None when the true values do not vary."""
-        rows, total, squares, squared_error, absolute_error = self.sums.tolist()
-        if not rows:
+        """`r2` is None when the true values do not vary. `baseline` is the RMSE of their mean."""
+        if not self.sums[0]:
             return None
-        variation = squares - total**2 / rows
-        r2 = 1 - squared_error / variation if variation > 0 else None
+        mean, square, squared_error, absolute_error = (self.sums[1:] / self.sums[0]).tolist()
+        variance = max(0, square - mean**2)
         return {
-            "rows": int(rows),
-            "r2": r2,
-            "rmse": (squared_error / rows) ** 0.5,
-            "mae": absolute_error / rows,
+            "rows": self.rows,
+            "r2": 1 - squared_error / variance if variance else None,
+            "rmse": squared_error**0.5,
+            "mae": absolute_error,
+            "baseline": variance**0.5,
         }
 
 
@@ -68,7 +97,7 @@ class Outliers:
     rows: int = 0
     outside: int = 0
 
-    def add(self, truth: Array, predicted: Array) -> None:
+    def add(self, truth: Array, predicted: Array, weights: Array, decisions: Array | None) -> None:
         self.rows += len(predicted)
         self.outside += int((predicted < 0).sum())
 

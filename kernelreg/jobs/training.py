@@ -1,28 +1,36 @@
 """From a data set and the user's options to a trained pipeline and its scores."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
-from kernelreg.data.samples import Array
+from kernelreg.data.frames import Records
+from kernelreg.data.samples import Array, Samples, count
 from kernelreg.errors import InputError, among, suggestion
 from kernelreg.estimators.classifiers import SVC, NuSVC
+from kernelreg.estimators.explanation import feature_weights
 from kernelreg.estimators.one_class import OneClassSVM
+from kernelreg.estimators.part_weights import summands
 from kernelreg.estimators.regressors import SVR, NuSVR
 from kernelreg.jobs.dataset import Dataset
-from kernelreg.jobs.prediction import Predictor, in_terms_of
+from kernelreg.jobs.folds import SEED, Folds, folds_of
+from kernelreg.jobs.prediction import Predictor, in_terms_of, predicted
+from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.parallel.progress import report
 from kernelreg.tables.columns.levels import positions
 from kernelreg.tables.columns.targets import CLASSIFICATION, ONE_CLASS, REGRESSION
-from kernelreg.tables.reading.cells import is_missing, number
+from kernelreg.tables.reading.cells import is_missing, listing, number
 from kernelreg.tables.reading.readers import read_table
-from kernelreg.tables.reading.table import Reading, Table
+from kernelreg.tables.reading.settings import Reading
+from kernelreg.tables.reading.table import Table
 
 # For each task: the estimator, and the one that `nu` picks.
 ESTIMATORS: dict[str, tuple[Any, Any]] = {
@@ -30,9 +38,8 @@ ESTIMATORS: dict[str, tuple[Any, Any]] = {
     REGRESSION: (SVR, NuSVR),
     ONE_CLASS: (OneClassSVM, OneClassSVM),
 }
-# Files are often sorted, so folds are shuffled: always in the same way, as are those behind probabilities.
-SEED = 0
-Folds = list[tuple[Array, Array]]
+# The strongest features are listed for support vectors that hold at most this many letters or numbers.
+MOST_EXPLAINED, STRONGEST = 500_000, 10
 
 
 @dataclass
@@ -43,12 +50,18 @@ class Trainer:
     params: dict[str, Any] = field(default_factory=dict)
     scaled: bool = True
 
-    @property
-    def unit(self) -> float:
+    def unit_of(self, y: Array) -> float:
         """Multiplying C, ε and tol by the target's spread gives the fit of a standardised target."""
-        if self.data.task != REGRESSION or not self.scaled:
-            return 1.0
-        return float(f"{np.std(self.data.y):.2g}") or 1.0
+        return float(f"{np.std(y):.2g}") or 1.0 if self.data.task == REGRESSION and self.scaled else 1.0
+
+    @cached_property
+    def unit(self) -> float:
+        return self.unit_of(self.data.y)
+
+    def rescaling(self, y: Any) -> dict[str, float]:
+        """The factors that bring a model's parameters to the unit of these targets, as a fold needs."""
+        names = ["C", "tol", *["epsilon"] * self.params.keys().isdisjoint({"epsilon", "nu"})]
+        return dict.fromkeys(names, self.unit_of(y) / self.unit) if self.data.task == REGRESSION else {}
 
     def given_cost(self, C: float) -> float | str:
         """An estimator's C as the user would give it. JSON has no infinity."""
@@ -59,7 +72,9 @@ class Trainer:
 
     def pipeline(self) -> Pipeline:
         """The steps that learn from rows, unfitted."""
-        svm = ESTIMATORS[self.data.task]["nu" in self.params](kernel=self.data.kernel)
+        svm = ESTIMATORS[self.data.task]["nu" in self.params](
+            kernel="precomputed" if type(self.data.kernel) is Precomputed else self.data.kernel
+        )
         defaults = svm.get_params(deep=False)
         for name in self.params.keys() - defaults.keys():
             option = "-C" if name == "C" else "--" + name.replace("_", "-")
@@ -69,9 +84,12 @@ class Trainer:
         if self.data.task == CLASSIFICATION:
             svm.set_params(class_weight=self._class_weight(svm.class_weight or ()), random_state=SEED)
         if self.data.task == REGRESSION:
-            relative = {"C", "tol"} | ({"epsilon"} & defaults.keys() - self.params.keys())
-            svm.set_params(
-                **{name: getattr(svm, name) * self.unit for name in relative if getattr(svm, name) > 0}
+            vars(svm).update(
+                {
+                    name: getattr(svm, name) * self.unit
+                    for name in self.rescaling(self.data.y)
+                    if getattr(svm, name) > 0
+                }
             )
         scaling = [("scale", clone(self.data.scaler))] if self.data.scaler else []
         return Pipeline([*scaling, ("svm", svm)])
@@ -95,67 +113,106 @@ class Trainer:
     def fit(self) -> Pipeline:
         check_kernel_options([self])
         with in_terms_of(self.data.table, self.data.layout):
-            return self.completed(self.pipeline().fit(self.data.X, self.data.y))
+            return self.completed(
+                self.pipeline().fit(self.data.X, self.data.y, svm__sample_weight=self.data.source.weights)
+            )
 
     def completed(self, fitted: Pipeline) -> Pipeline:
         """With the step in front that reads files and data frames."""
         return Pipeline([("columns", self.data.layout), *fitted.steps])
 
     def folds(self, number: int) -> Folds:
-        rows, y = len(self.data.table), self.data.y
-        classified = self.data.task == CLASSIFICATION
-        sizes = np.unique(y, return_counts=True)[1] if classified else np.array([rows])
-        if number > sizes.max():
-            kind = " of one class" * classified
-            raise InputError(f"{number} folds need {number} rows{kind}, not {sizes.max()}.")
-        if classified and sizes.min() == 1 and (len(sizes) == 2 or "class_weight" in self.params):
-            lone = self.data.layout.labels[sizes.argmin()]
-            raise InputError(f"Cross-validation needs a second row of the class {lone!r}.")
-        splitter = (StratifiedKFold if classified else KFold)(number, shuffle=True, random_state=SEED)
-        with warnings.catch_warnings():  # a rare class is absent from some folds, and no harm comes of it
-            warnings.filterwarnings("ignore", "The least populated class")
-            return list(splitter.split(np.arange(rows), y))
+        if self.data.task == CLASSIFICATION:
+            sizes = np.unique(self.data.y, return_counts=True)[1]
+            if (
+                sizes.min() == 1
+                and number <= sizes.max()
+                and (len(sizes) == 2 or "class_weight" in self.params)
+            ):
+                lone = self.data.layout.labels[sizes.argmin()]
+                raise InputError(f"Cross-validation needs a second row of the class {lone!r}.")
+        return folds_of(self.data.source, number)
 
     def read_test(self, path: str | None, reading: Reading) -> Table | None:
         """The test file, checked against the training file before any time goes into training."""
         if path is None:
             return None
         layout = self.data.layout
-        table = read_table(path, layout.reading(reading), testing=True)
+        table = read_table(path, replace(layout.reading(reading), testing=True))
         layout.samples(table)
         _, target = layout.locate(table)
-        if self.data.task != ONE_CLASS and not (target and not all(map(is_missing, table.column(target)))):
+        if self.data.task != ONE_CLASS and not (
+            target and not all(map(is_missing, table.distinct(target)[0]))
+        ):
             raise InputError(f"{table.source} has no values of {layout.target!r} to test against.")
+        if self.is_training_data(table) and table.form == "vectors":
+            raise InputError(
+                f"{table.source} has no X_test, and its X is the training data. Use --cv instead."
+            )
         return table
 
-    def _scores(self, model: Pipeline, folds: Folds | None, test: Table | None) -> dict[str, Any]:
-        with in_terms_of(self.data.table, self.data.layout):
-            predictions = {"training": model[1:].predict(self.data.X)}
-            if folds:
-                predictions["cross_validation"] = self._cross_validated(folds)
-        predictors = {kind: Predictor(model) for kind in predictions}
-        for kind, predictor in predictors.items():
-            predictor.tally(self.data.table, predictor.spelled(predictions[kind]))
-        if test:
-            predictors["test"] = Predictor(model)
-            predictors["test"].predict(test)
-        return {kind: predictor.score.result() for kind, predictor in predictors.items()}
+    def is_training_data(self, test: Table) -> bool:
+        own = self.data.table
+        test = test.without_blank_rows()
+        test = test.rows(self.data.source.kept) if len(test) == len(self.data.source.kept) else test
+        if len(test) != len(own) or not test.cells.equals(own.cells) or test.form != own.form:
+            return False
+        A, B = test.samples, own.samples
+        if A is None or B is None or A.ndim == 1:
+            return A is B or test.source == own.source
+        return bool(A.shape == B.shape and not (A != B).sum())
 
-    def _cross_validated(self, folds: Folds) -> Array:
-        """Every row is predicted by a model, and a scaling, that never saw it."""
-        X, y, predicted = self.data.X, self.data.y, []
-        for done, (inside, held_out) in enumerate(folds):
-            report("cross-validating", done, len(folds))
-            known = None if y is None else y[inside]
-            # A regression's unit, too, comes from the rows inside the fold.
-            trainer = (
-                replace(self, data=replace(self.data, y=known)) if self.data.task == REGRESSION else self
+    def _scores(self, model: Pipeline, folds: Folds | None, test: Table | None) -> dict[str, Any]:
+        data, everything = self.data, np.arange(len(self.data.table))
+        with in_terms_of(data.table, data.layout):
+            scorers = {"training": Predictor(model)}
+            self._tally(scorers["training"], model[1:], data.X, everything)
+            if folds:
+                scorers["cross_validation"] = self._cross_validated(model, folds)
+        if test:
+            scorers["test"] = Predictor(model)
+            list(scorers["test"].stream([test], None))
+            scorers["test"].warn(test.source)
+            if scorers["test"].score.result() is None:
+                raise InputError(f"{test.source} has none of the classes {listing(data.layout.labels)}.")
+            if self.is_training_data(test):
+                warnings.warn(
+                    f"{test.source} holds the training rows, so it gives no held-out score.", stacklevel=2
+                )
+                del scorers["test"]
+        return {kind: scorer.score.result() for kind, scorer in scorers.items()}
+
+    def _tally(self, scorer: Predictor, model: Pipeline, X: Samples, rows: Array) -> None:
+        svm, truth, weights = model[-1], self.data.y, self.data.source.weights
+        with among(rows):
+            values, margins = predicted(svm, model[0].transform(X) if len(model) > 1 else X)
+        if self.data.task == CLASSIFICATION:  # a fold's model may lack a class
+            classes = scorer.svm.classes_
+            values, truth = (
+                np.searchsorted(classes, svm.classes_)[values],
+                np.searchsorted(classes, truth[rows]),
             )
+            margins = margins if len(classes) == 2 else None
+        elif truth is not None:
+            truth = truth[rows]
+        scorer.tally(truth, values, None if weights is None else weights[rows], margins)
+
+    def _cross_validated(self, model: Pipeline, folds: Folds) -> Predictor:
+        """Each held-out row is predicted by a model, a scaling and a unit that never saw it."""
+        X, y, weights, scorer = self.data.X, self.data.y, self.data.source.weights, Predictor(model)
+        for done, (inside, held_out) in enumerate(folds.splits):
+            report("cross-validating", done, len(folds.splits))
+            own, known = clone(model[1:]), None if y is None else y[inside]
+            vars(own[-1]).update(
+                {name: getattr(own[-1], name) * by for name, by in self.rescaling(known).items()}
+            )
+            columns = X[:, inside] if self.data.layout.form == "gram" else X
             with among(inside):
-                model = trainer.pipeline().fit(X[inside], known)
-            with among(held_out):
-                predicted.append(model.predict(X[held_out]))
-        return np.concatenate(predicted)[np.argsort(np.concatenate([held_out for _, held_out in folds]))]
+                own.fit(
+                    columns[inside], known, svm__sample_weight=None if weights is None else weights[inside]
+                )
+            self._tally(scorer, own, columns[held_out], held_out)
+        return scorer
 
     def summary(
         self, model: Pipeline, folds: Folds | None = None, test: Table | None = None
@@ -168,7 +225,7 @@ class Trainer:
         return {
             "data": data.table.source,
             "rows": len(data.table),
-            "unlabelled_lines": data.unlabelled.tolist(),
+            "unlabelled_lines": data.source.unlabelled.tolist(),
             "task": data.task,
             "target": data.layout.target,
             "classes": data.layout.labels,
@@ -185,8 +242,50 @@ class Trainer:
             "target_unit": self.unit,
             "support_vectors": len(svm.support_),
             "optimality_gap": svm.duality_gap_,
+            "part_weights": self._part_weights(svm),
+            "strongest_features": _strongest(model),
+            "weighted_by": data.layout.weight,
+            "class_weighted": "class_weight" in self.params,
+            "folds": folds and folds.description,
             "scores": self._scores(model, folds, test),
         }
+
+    def _part_weights(self, svm: Any) -> list[dict[str, Any]]:
+        weights = getattr(svm, "part_weights_", np.empty(0)).tolist()
+        parts = summands(self.data.given) if weights else []
+        return [{"part": repr(part), "weight": weight} for part, weight in zip(parts, weights, strict=True)]
+
+
+def _strongest(model: Pipeline) -> list[dict[str, Any]]:
+    """For several classes, a feature's weight is its largest in any pair of them."""
+    svm, labels = model[-1], model[0].labels
+    vectors = svm.support_vectors_
+    parts = vectors.parts.values() if isinstance(vectors, Records) else [vectors]
+    size = sum(
+        sum(map(len, part)) if part.ndim == 1 and hasattr(part[0], "__len__") else 0
+        for part in parts
+        if count(part)
+    )
+    try:
+        weights = feature_weights(model) if size <= MOST_EXPLAINED else {}
+    except InputError:  # the kernel has no exact map
+        return []
+    names, table = list(weights), np.reshape(list(weights.values()), (len(weights), len(svm.intercept_)))
+    sides, found = list(combinations(labels[:: -1 if len(labels) == 2 else 1], 2)), []
+    for at in np.argsort(-np.abs(table).max(axis=1), kind="stable")[:STRONGEST]:
+        if (weight := float(table[at, pair := np.abs(table[at]).argmax()])) and not re.search(
+            r"\w\[\d+\]$", names[at]
+        ):
+            favours = sides[pair][:: 1 if weight > 0 else -1] if sides else (None, None)
+            found.append(
+                {
+                    "feature": names[at],
+                    "weight": abs(weight) if sides else weight,
+                    "for": favours[0],
+                    "against": favours[1],
+                }
+            )
+    return found
 
 
 def check_kernel_options(trainers: Sequence[Trainer]) -> None:

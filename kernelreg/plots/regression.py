@@ -11,11 +11,14 @@ from kernelreg.plots.decision import BOUNDARY, GRID_SIDE
 from kernelreg.plots.scene import Scene
 
 
-def tube(model: Any, X: Any, y: Any, names: Sequence[str] | None = None, ax: Any = None) -> Any:
-    """Draw a regression over its training data: against its one column, or else against the prediction."""
+def tube(
+    model: Any, X: Any, y: Any, names: Sequence[str] | None = None, ax: Any = None, held_out: bool = False
+) -> Any:
+    """Draw a regression over its training or `held_out` rows: against its one column or its prediction."""
     scene = Scene(model, X, y, names, None)
     if hasattr(scene.svm, "decision_function") or scene.y is None:
         raise InputError("tube() draws a regression, with its y. Draw other models with boundary().")
+    scene.ringed &= not held_out
     ax = ax or new_figure().subplots()
     truth, predicted = scene.y.astype(np.float64), scene.predict(scene.samples)
     # NuSVR finds its own ε: the error of the support vectors that lie on the tube's edge.
@@ -32,4 +35,4 @@ def tube(model: Any, X: Any, y: Any, names: Sequence[str] | None = None, ax: Any
     ax.plot(grid, curve, label=" prediction", zorder=5, **BOUNDARY)
     band = {"color": colour(1), "alpha": 0.4, "linewidth": 0, "zorder": 2 if len(x) < 500 else 4.5}
     ax.fill_between(grid, curve - epsilon, curve + epsilon, label=f" tube, ε = {epsilon:.3g}", **band)
-    return scene.finish(ax, axes)
+    return scene.finish(ax, axes, "held-out rows" if held_out else "training rows")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg.data.domains import Undeclared, Vectors
+from kernelreg.data.frames import Records
 from kernelreg.data.samples import Array, Samples, count, dense, is_sparse
 from kernelreg.errors import InputError
 from kernelreg.plots.canvas import INK, colour, literal, marker
@@ -36,8 +37,8 @@ class Scene:
             X, self.columns, self.target = layout.transform(X), None, literal(layout.target)
             names, labels = names or layout.feature_names, labels or layout.labels
         self.domain = svm.kernel_.domain if svm.kernel_ else Undeclared()
-        self.tabular = hasattr(svm, "n_features_in_")
-        X = X.tocsr() if is_sparse(X) else np.asarray(X) if self.tabular else self.domain.check(X)
+        self.tabular = hasattr(svm, "n_features_in_") and not isinstance(svm.support_vectors_, Records)
+        X = X.tocsr() if is_sparse(X) else np.asarray(X) if self.tabular else self._checked(X)
         self.total = count(X)
         if y is not None and len(y) != self.total:
             raise InputError(f"X has {self.total} samples, but y has {len(y)}.")
@@ -49,6 +50,10 @@ class Scene:
         self.names = [literal(name) for name in given] or (["x"] if self.width == 1 else ["x₁", "x₂"])
         self.classes = getattr(svm, "classes_", np.array([-1, 1]))
         self.labels = list(labels or getattr(svm, "classes_", ("outlier", "inlier")))
+
+    def _checked(self, X: Any) -> Samples:
+        """A file's mixed columns are checked once they are scaled."""
+        return X if isinstance(X, Records) else self.domain.like(self.svm.support_vectors_).check(X)
 
     @property
     def width(self) -> int:

@@ -148,7 +148,8 @@ def test_a_model_fitted_in_python_predicts_files(tmp_path):
     ):
         kernelreg.save(model, tmp_path / "m")
         outcome = cli("predict", tmp_path / "m", written(tmp_path, content.to_csv(index=False)))
-        assert outcome == (0, "p\np\nq\nq\n", "accuracy 100% (4/4)\n")
+        assert outcome[:2] == (0, "p\np\nq\nq\n")
+        assert outcome.err.startswith("accuracy 100% (4/4); baseline 50.0% (always p)\n")
 
 
 def test_a_model_never_runs_the_file_that_its_kernel_came_from(tmp_path):

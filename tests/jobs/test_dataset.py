@@ -6,9 +6,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from kernelreg import InputError, get_kernel
 from kernelreg.jobs.dataset import TrainingFile
-from kernelreg.tables.columns.roles import MOST_CATEGORIES, Roles
+from kernelreg.tables.columns.roles import MOST_CATEGORIES
 from kernelreg.tables.columns.scaling import Scaler
-from kernelreg.tables.reading.table import Reading
+from kernelreg.tables.reading.settings import Reading, Roles
 from tests.cli.helpers import written
 
 ROWS = np.arange(600)
@@ -76,7 +76,7 @@ def test_the_target_decides_the_task(tmp_path, target, task):
 def test_rows_without_a_target_are_left_out_and_spellings_merge(tmp_path):
     with pytest.warns(UserWarning, match="2 rows with no 'label', at lines 3, 7. 'NA' counts as missing"):
         data = dataset(tmp_path, "a,label\n1,Yes\n2,NA\n3,yes \n4,no\n5,Yes\n6,\n")
-    assert data.y.tolist() == ["Yes", "Yes", "no", "Yes"] and data.unlabelled.tolist() == [3, 7]
+    assert data.y.tolist() == ["Yes", "Yes", "no", "Yes"] and data.source.unlabelled.tolist() == [3, 7]
 
 
 @pytest.mark.parametrize(

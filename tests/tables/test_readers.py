@@ -8,10 +8,11 @@ import openpyxl
 import pytest
 
 from kernelreg import InputError
+from kernelreg.tables.columns.values import numbers
 from kernelreg.tables.reading import readers, text
 from kernelreg.tables.reading.cells import key, number
 from kernelreg.tables.reading.readers import read_batches, read_table
-from kernelreg.tables.reading.table import Reading
+from kernelreg.tables.reading.settings import Reading
 from tests.cli.helpers import written
 
 CLEAN = "kind,size,mass\nAdélie,1.5,3750\nGentoo,-2.25,\nAdélie,3,4100\nGentoo,4.5,5200\n"
@@ -20,8 +21,8 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 def content(table):
     """Names, kinds, sizes and masses, with -9 for a gap."""
-    numbers = [np.nan_to_num(table.numbers(name), nan=-9).tolist() for name in table.names[1:3]]
-    return table.names[:3], [cell.strip() for cell in table.column(table.names[0])], *numbers
+    values = [np.nan_to_num(numbers(table, name), nan=-9).tolist() for name in table.names[1:3]]
+    return table.names[:3], [cell.strip() for cell in table.column(table.names[0])], *values
 
 
 EXPECTED = (["kind", "size", "mass"], ["Adélie", "Gentoo"] * 2, [1.5, -2.25, 3, 4.5], [3750, -9, 4100, 5200])
@@ -141,12 +142,12 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
     for mark, value in ((",", 1.234), (".", 1234)):
         table = read_table(path, Reading(":", mark, "cp1251", header_line=1, missing=["-999"]))
         assert table.column("1") == ["Ж", "Ж"]
-        assert table.numbers("2").tolist() == pytest.approx([value, np.nan], nan_ok=True)
+        assert numbers(table, "2").tolist() == pytest.approx([value, np.nan], nan_ok=True)
 
 
 def test_a_missing_word_holds_in_any_spelling(tmp_path):
     table = read_table(written(tmp_path, "a,b\n1,2\n-999.0,nd\n3,4\n"), Reading(missing=["-999", "ND"]))
-    assert np.isnan([table.numbers("a")[1], table.numbers("b")[1]]).all()
+    assert np.isnan([numbers(table, "a")[1], numbers(table, "b")[1]]).all()
 
 
 def test_the_targets_name_gives_away_a_header_of_years(tmp_path):
@@ -157,6 +158,7 @@ def test_the_targets_name_gives_away_a_header_of_years(tmp_path):
 
 def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 64)
+    monkeypatch.setattr(text, "FIRST_BLOCK", 64)
     for encoding in ("cp1252", "utf-8"):
         saved = ("kind,size\r\n" + "plain,1\r\n" * 100 + "Adélie,2\r\n").encode(encoding)
         table = read_table(written(tmp_path, saved))
@@ -172,14 +174,14 @@ def test_what_the_csv_module_writes_comes_back_in_any_batches(tmp_path, seed):
     ]
     csv.writer(saved, delimiter=rng.choice(",;|\t")).writerows([["u", "v", "w"], *rows])
     batches = read_batches(written(tmp_path, saved.getvalue()), size=rng.randint(1, 100))
-    assert [row for table in batches for row in table.cells.tolist()] == rows
+    assert [row for table in batches for row in map(list, table.cells.rows())] == rows
 
 
 def test_libsvm_text(tmp_path):
     path = written(tmp_path, "# notes\n-1\n+1 qid:3 1:0.5 3:2 # more\n")
     table = read_table(path)
     assert table.column("label") == ["-1", "+1"] and table.lines.tolist() == [2, 3]
-    assert table.matrix.toarray().tolist() == [[0, 0, 0, 0], [0, 0.5, 0, 2]]
+    assert table.samples.toarray().tolist() == [[0, 0, 0, 0], [0, 0.5, 0, 2]]
     assert [len(batch) for batch in read_batches(path, size=1)] == [1, 1]
 
 
@@ -187,7 +189,7 @@ def test_npz_files(tmp_path):
     path = tmp_path / "d.npz"
     np.savez(path, X=np.eye(2), y=[1.0, 2.0], X_test=np.ones((1, 2)), y_test=["b"])
     assert read_table(path).column("y") == ["1", "2"]
-    assert read_table(path, testing=True).matrix.tolist() == [[1, 1]]
+    assert read_table(path, Reading(testing=True)).samples.tolist() == [[1, 1]]
     faults = {
         "plain arrays": {"X": np.array([{}])},
         "no array named X": {"A": [1]},

@@ -1,10 +1,11 @@
 """Tables with a domain for each column, or group of columns, that the kernel uses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from kernelreg.data.domains.base import Domain, Use
-from kernelreg.data.frames import Frame, Records
+from kernelreg.data.frames import Frame, Records, Unchecked
 from kernelreg.data.samples import Samples
 from kernelreg.errors import InputError, RowError
 
@@ -29,19 +30,23 @@ class Mixed(Domain):
         raise InputError("is one row of a table: call gram(X) on the table instead")
 
     def check(self, X: Any) -> Records:
+        if isinstance(X, Unchecked):
+            return Records({use.key: _checked(use, X.parts[use.key], use.columns) for use in self.uses})
         if isinstance(X, Records):
             return Records({use.key: X.parts[use.key] for use in self.uses})
-        frame = Frame(X)
-        return Records({use.key: _checked(use, frame.take(use.columns)) for use in self.uses})
+        frame, parts = Frame(X), {}
+        for use in self.uses:
+            own = frame.take(use.columns)
+            whole = use.domain.takes_columns or own.shape[1] > 1
+            parts[use.key] = _checked(use, own if whole else list(own.cells(0)), own.columns)
+        return Records(parts)
 
 
-def _checked(use: Use, frame: Frame) -> Samples:
+def _checked(use: Use, X: Any, names: Sequence[Any]) -> Samples:
     domain = Mixed(uses=use.domain.uses) if use.domain.uses else use.domain
-    domain = domain if use.known is None else domain.like(use.known)
     try:
-        if domain.takes_columns or frame.shape[1] > 1:
-            return domain.check(frame)
-        return domain.check(list(frame.cells(0)))
+        return (domain if use.known is None else domain.like(use.known)).check(X)
     except RowError as error:
-        column = frame.columns[0] if error.column is None and frame.shape[1] == 1 else error.column
-        raise RowError(error.row, error.fault, column, error.reason) from None
+        raise RowError(
+            error.row, error.fault, names[0] if len(names) == 1 else error.column, error.reason
+        ) from None

@@ -55,7 +55,7 @@ class Vectors(Domain):
 
     def check(self, X: Any) -> Samples:
         if self.uses and isinstance(X, Records):  # it is a part of a kernel on a mixed table
-            return X
+            return Mixed(uses=self.uses).check(X)
         names, X = getattr(X, "columns", None), self._numbers(X)
         width = X.shape[1]
         if width < self.min_width or (self.dim and width != self.dim):

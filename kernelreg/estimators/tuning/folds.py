@@ -1,6 +1,7 @@
 """The fits of one fold of a search, and what they share."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ from kernelreg.validation.gate import Admitted
 
 # Settings that differ only in these share the checks, the gate and the kernel's values.
 ALONG_A_PATH = ("C", "nu", "epsilon")
+# From a fold's targets, a factor for some of the parameters.
+Rescaling = Callable[[Any], dict[str, float]]
 
 
 def svm_of(model: Any) -> Any:
@@ -49,6 +52,7 @@ class Cell(NamedTuple):
 class Path:
     model: Any
     settings: dict[int, dict[str, Any]]  # by their number in the search
+    rescaling: Rescaling | None = None
 
     def walk(
         self, X: Any, y: Any, weights: Array | None, split: tuple[Array, Array], scorer: Any
@@ -64,6 +68,8 @@ class Path:
         in_fit, in_score = (
             (None, {}) if weights is None else (weights[split[0]], {"sample_weight": weights[split[1]]})
         )
+        factors = self.rescaling(y_train) if self.rescaling else {}
+        vars(svm).update({name: getattr(svm, name) * factor for name, factor in factors.items()})
         svm.cache_size /= cores()  # that many folds run at once
         try:
             with among(split[0]):
@@ -73,7 +79,7 @@ class Path:
             return dict.fromkeys(self.settings, Cell(np.nan, 0.0, error.with_traceback(None)))
         for index, params in sorted(self.settings.items(), key=lambda item: item[1].get("C", 0)):
             checkpoint()
-            vars(svm).update(params)
+            vars(svm).update({name: value * factors.get(name, 1) for name, value in params.items()})
             try:
                 with among(split[0]):
                     svm._solve(training)

@@ -23,6 +23,7 @@ from kernelreg.estimators.tuning.folds import (
     ALONG_A_PATH,
     Cell,
     Path,
+    Rescaling,
     prefix_of,
     shared_gram,
     steps_of,
@@ -72,6 +73,20 @@ def tune(
     or with one that lists only kernels, ranges are chosen from the kernels' declarations and the data.
     `sample_weight` weighs the rows in each fit of the SVM, and in each score.
     """
+    return searched(estimator, X, y, grid, cv, scoring, groups, sample_weight)
+
+
+def searched(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    grid: Any,
+    cv: Any,
+    scoring: Any,
+    groups: Any,
+    sample_weight: Any,
+    rescaling: Rescaling | None = None,
+) -> Tuned:
     svm = svm_of(estimator)
     if not isinstance(svm, BaseSVM) or not (is_classifier(svm) or is_regressor(svm)):
         raise InputError(f"tune takes SVC, NuSVC, SVR or NuSVR from kernelreg, not {type(svm).__name__}.")
@@ -87,7 +102,7 @@ def tune(
     settings = [params for params, _ in candidates]
     splits = list(check_cv(cv, y, classifier=is_classifier(svm)).split(X, y, groups))
     with limited(svm.n_jobs):
-        cells, known = _search(estimator, settings, X, y, weights, splits, scoring)
+        cells, known = _search(estimator, settings, X, y, weights, splits, scoring, rescaling)
 
     results = _results(settings, cells)
     if np.isnan(results["mean_test_score"]).all():
@@ -102,7 +117,7 @@ def tune(
     edges = grids.edges(*candidates[best], svm_of(model))
     if edges and subgrids != given:
         message = f"The best setting is on the default grid's edge in {', '.join(edges)}. Try a wider grid."
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     return Tuned(model, settings[best], float(results["mean_test_score"][best]), best, results, edges)
 
 
@@ -148,6 +163,7 @@ def _search(
     weights: Any,
     splits: list[Any],
     scoring: Any,
+    rescaling: Rescaling | None,
 ) -> tuple[list[list[Cell]], dict[int, Admitted]]:
     """A cell for each setting and fold, and the shared values of the best settings that had any."""
     cells: list[list[Cell]] = [[] for _ in settings]
@@ -180,14 +196,14 @@ def _search(
         # A scorer of the user's own may look at the samples, so it must get them and not row numbers.
         shared = shared_gram(model, X) if isinstance(scoring, str | None) and not on_cluster() else None
         if shared:
-            run([(Path(shared[0], members), split) for split in splits], shared[1])
+            run([(Path(shared[0], members, rescaling), split) for split in splits], shared[1])
             top = max(
                 np.nan_to_num(np.mean([cell.score for cell in cells[at]]), nan=-np.inf) for at in members
             )
             if top > highest:
                 known, highest = dict.fromkeys(members, shared[2]), top
         else:
-            waiting += [(Path(model, members), split) for split in splits]
+            waiting += [(Path(model, members, rescaling), split) for split in splits]
     run(waiting, X)
     return cells, known
 

@@ -89,7 +89,12 @@ class On(Wrapper):
 
     def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
         own = [name if isinstance(name, str) else columns[name] for name in self._columns]
-        table, names = self.inner.named_features(self.for_parts(X), own)
+        inner = self.for_parts(X)
+        if inner.ndim == 2 and inner.shape[1] != len(
+            own
+        ):  # a file's categories and dates are several features
+            own = [f"{', '.join(own)} [{at}]" for at in range(inner.shape[1])]
+        table, names = self.inner.named_features(inner, own)
         return table, names if self.inner.domain.takes_columns else [f"{own[0]}: {name}" for name in names]
 
     def __repr__(self) -> str:

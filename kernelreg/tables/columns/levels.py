@@ -7,17 +7,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelreg.data.samples import Array
-from kernelreg.tables.reading.cells import NO_NUMBER, is_missing, key, tidy
+from kernelreg.tables.reading.cells import NO_NUMBER, is_missing, key, number, tidy
 from kernelreg.tables.reading.table import Table
 
 # Zeros that a number does not need make it a code: 01 is not 1, and version 1.10 is not 1.1.
 _PADDED = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1.0"], True) | dict.fromkeys(
+    ["false", "f", "no", "n", "0.0"], False
+)
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
 
 def count_levels(table: Table, name: str, classes: bool = False) -> Counter[str]:
     """How often each value occurs, under its commonest spelling. Missing cells are not counted."""
-    written = Counter(map(tidy, table.column(name)))
+    cells, places = table.distinct(name)
+    written: Counter[str] = Counter()
+    for cell, times in zip(cells, np.bincount(places).tolist(), strict=True):
+        written[tidy(cell)] += times
     present = {cell for cell in written if not is_missing(cell)}
     # What marks gaps among the file's numbers does so here, but None may be a class, and - the opposite of +.
     doubtful = {cell for cell in present if cell.casefold() in NO_NUMBER and not (classes and cell.isalpha())}
@@ -32,8 +38,8 @@ def count_levels(table: Table, name: str, classes: bool = False) -> Counter[str]
 
 
 def _marks_gaps(table: Table, word: str) -> bool:
-    holding = (table.parse(name) for name in table.names if word in map(str.strip, table.column(name)))
-    return any(not len(words) and np.isfinite(values).any() for values, words in holding)
+    holding = (table.parse(name) for name in table.names if word in table.text(name).str.strip_chars())
+    return any(not len(words) and np.isfinite(values).any() for values, words, _ in holding)
 
 
 def _lookalikes(others: set[str]) -> list[str]:
@@ -44,8 +50,16 @@ def _lookalikes(others: set[str]) -> list[str]:
 
 
 def positions(cells: Sequence[str], levels: Sequence[str]) -> Array:
-    """Each cell's place among `levels`, or −1. Its own spelling is tried first."""
+    """Each cell's place among `levels`, or −1. Its own spelling is tried first, and yes for true last."""
     exact = {level: at for at, level in enumerate(levels)}
     alike = {key(level): at for level, at in exact.items()}
-    found = {cell: exact.get(tidy(cell), alike.get(key(cell), -1)) for cell in set(cells)}
-    return np.fromiter(map(found.get, cells), int)
+    truths = {truth: at for level, at in exact.items() if (truth := _truth(level)) is not None}
+    # Among 0, 1 and 2, a 1 is no yes.
+    if len(truths) < 2 or (len(levels) > 2 and any(number(levels[at]) is not None for at in truths.values())):
+        truths = {}
+    found = (exact.get(tidy(cell), alike.get(key(cell), truths.get(_truth(cell), -1))) for cell in cells)  # type: ignore[arg-type]
+    return np.fromiter(found, int)
+
+
+def _truth(cell: str) -> bool | None:
+    return _TRUTHS.get(key(cell).lower())

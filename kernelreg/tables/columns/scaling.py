@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from kernelreg.data.domains import Vectors
+from kernelreg.data.domains import Domain, Vectors
+from kernelreg.data.frames import Records
 from kernelreg.data.samples import Array, Samples, is_sparse
 from kernelreg.errors import InputError
 
@@ -21,8 +22,9 @@ WAYS = {
 }
 
 
-def scaling_ways(domain: Vectors, width: int, scale: str | None, sparse: bool) -> list[str]:
+def scaling_ways(given: Domain, width: int, scale: str | None, sparse: bool) -> list[str]:
     """How to scale each column. The last way also holds for all further columns."""
+    domain = given if isinstance(given, Vectors) else Vectors()
     kinds = [*domain.kinds(domain.min_width), domain.name][:width]
     if scale == "standard" and "real" not in kinds:
         raise InputError(f"--scale standard would take the data out of the kernel's domain, {kinds[0]}.")
@@ -49,7 +51,11 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
         """Which of these columns are scaled in this way."""
         return np.asarray((np.array(self.ways) == way)[np.minimum(columns, len(self.ways) - 1)])
 
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        return input_features
+
     def fit(self, X: Samples, y: Any = None) -> Self:
+        X = np.hstack(list(_tables_in(X).values())) if isinstance(X, Records) else X
         if is_sparse(X):  # only the columns in use are looked at, so width costs nothing
             self.columns_, at = np.unique(X.indices, return_inverse=True)
             self.fill_ = np.zeros(len(self.columns_))
@@ -58,7 +64,7 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
             )
         else:
             self.columns_, self.fill_ = np.arange(X.shape[1]), _medians(X)
-            found = _statistics(np.where(np.isnan(X), self.fill_, X))
+            found = _statistics(X, self.fill_)
         low, high, unit = found.low, found.high, self._scaled(self.columns_, "unit")
         if is_sparse(X) and (low[unit] < 0).any():
             raise InputError("The kernel takes no negative values, and sparse data cannot be shifted.")
@@ -76,6 +82,11 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Samples) -> Samples:
+        if isinstance(X, Records):
+            tables = _tables_in(X)
+            ends = np.cumsum([table.shape[1] for table in tables.values()])[:-1]
+            scaled = np.split(self.transform(np.hstack(list(tables.values()))), ends, axis=1)
+            return type(X)(X.parts | dict(zip(tables, scaled, strict=True)))
         if is_sparse(X):
             X = X.copy()
             values, columns = X.data, X.indices
@@ -93,11 +104,16 @@ class Scaler(BaseEstimator):  # type: ignore[misc]
         return X
 
 
+def _tables_in(X: Records) -> dict[str, Array]:
+    return {key: part for key, part in X.parts.items() if part.ndim == 2}
+
+
 def _medians(X: Array) -> Array:
     """The lower median, which is a value of the column and so lies in its domain. 0 if it has none."""
-    present = (~np.isnan(X)).sum(axis=0)
-    medians = np.sort(X, axis=0)[np.maximum(present - 1, 0) // 2, np.arange(X.shape[1])]
-    return np.where(present > 0, medians, 0.0)
+    columns = X.T.copy()
+    columns.sort()
+    present = len(X) - np.count_nonzero(np.isnan(columns), axis=1)
+    return np.where(present > 0, columns[np.arange(len(columns)), np.maximum(present - 1, 0) // 2], 0.0)
 
 
 def _sizes(low: Array, high: Array) -> Array:
@@ -105,12 +121,14 @@ def _sizes(low: Array, high: Array) -> Array:
     return np.asarray(np.ldexp(0.5, np.frexp(np.maximum(high, -low))[1]))
 
 
-def _statistics(X: Array) -> _Statistics:
-    low, high = X.min(axis=0), X.max(axis=0)
+def _statistics(X: Array, fill: Array) -> _Statistics:
+    columns = X.T.copy()  # along which numpy reduces several times faster
+    np.copyto(columns, fill[:, None], where=np.isnan(columns))
+    low, high = columns.min(axis=1), columns.max(axis=1)
     size = _sizes(low, high)
-    X = X / size
-    typical = np.abs(X).sum(axis=0) / np.maximum(np.count_nonzero(X, axis=0), 1)
-    return _Statistics(low, high, X.mean(axis=0) * size, X.std(axis=0) * size, typical * size)
+    columns /= size[:, None]
+    typical = np.abs(columns).sum(axis=1) / np.maximum(np.count_nonzero(columns, axis=1), 1)
+    return _Statistics(low, high, columns.mean(axis=1) * size, columns.std(axis=1) * size, typical * size)
 
 
 def _sparse_statistics(X: Samples) -> _Statistics:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?"}
 MISSING = frozenset({"", "na", "n/a", "<na>", "nan", "null", "?", r"\n", *_SPREADSHEET_ERRORS})
@@ -18,7 +18,8 @@ def _written(point: str, groups: str) -> re.Pattern[str]:
 
 # A number under each decimal mark. "1,234" and "1.234" fit both.
 _NUMBER = {".": _written(".", ","), ",": _written(",", ".")}
-_ORNAMENTS = str.maketrans({"−": "-"} | dict.fromkeys("$€£¥"))
+CURRENCIES = "$€£¥"
+_ORNAMENTS = str.maketrans({"−": "-"} | dict.fromkeys(CURRENCIES))
 _ACCOUNTING = re.compile(r"\((.+)\)|(.+\d)-")  # (1.5) and 1.5-, but not the grade 2-
 _LONGEST_NUMBER = 400  # float64's largest, written out
 
@@ -84,3 +85,13 @@ def key(cell: str) -> str:
 def name_key(name: str) -> str:
     """Equal for "Body Mass" and "body_mass"."""
     return re.sub(r"[\s_]+", "", _folded(name))
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -1,160 +1,146 @@
-"""Files of rows and columns: delimited text and workbooks."""
+"""Finding the table among rows of cells: its header, its rows of data, and the notes around them."""
 
-import csv
-import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import objects
-from kernelreg.errors import InputError
+from kernelreg.errors import RowError
 from kernelreg.tables.reading.cells import number
+from kernelreg.tables.reading.delimited import Record, split_at_once, split_by_rows
 from kernelreg.tables.reading.header import Head, column_names
-from kernelreg.tables.reading.table import Reading, Table, listing
-from kernelreg.tables.reading.text import LONGEST_LINE
+from kernelreg.tables.reading.settings import Reading
+from kernelreg.tables.reading.table import MOST_FAULTS, Table, frame_of
+from kernelreg.tables.reading.text import Block
 
-# A row's line number and its cells.
-Record = tuple[int, list[str]]
-# The header is looked for in this many rows, and the delimiter in this many characters of each.
-HEAD_ROWS, HEAD_WIDTH = 60, 2000
-# A delimiter that no line holds.
-WHOLE_LINES = "\n"
+# The header is looked for in this many rows.
+HEAD_ROWS = 60
 _TOTALS = ("total", "totals", "grand total")
-_OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+$')
-_MARKS = re.compile(r'[,;|](?! )|[\t"]')
-_QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
 
 
-def delimited_records(lines: Iterator[str], source: str, delimiter: str) -> Iterator[Record]:
-    if delimiter in ("\t", WHOLE_LINES):  # these need no quoting, so a cell may start with a lone quote
-        for at, line in _rejoined(lines) if delimiter == "\t" else enumerate(lines, 1):
-            cells = line[:-1].split(delimiter) if line != "\n" else []
-            yield at, list(map(_unquoted, cells)) if '"' in line else cells
+def text_tables(blocks: Iterator[Block], source: str, reading: Reading, size: int) -> Iterator[Table]:
+    """Plain blocks are split by polars. The first, and any with an odd row, are read row by row."""
+    delimiter, head = reading.delimiter or ",", list[Record]()
+    for block in blocks:
+        head += split_by_rows(block, blocks, source, delimiter)
+        if len(head) >= HEAD_ROWS + (reading.header_line or 0):
+            break
+    if not (grid := Grid.of(head, source, reading)):
         return
-    gap = re.compile(f'" +(?=[{re.escape(delimiter)}\n])')
-    lines = (gap.sub('"', line) if '" ' in line else line for line in lines)
-    csv.field_size_limit(LONGEST_LINE)
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {start}: a quote is not closed where its cell ends ({error})."
-        ) from None
+    yield from grid.tables(size)
+    for block in blocks:
+        if not grid.add_plain(block[0], split_at_once(block[1], delimiter, len(grid.names))):
+            grid.add(split_by_rows(block, blocks, source, delimiter))
+        yield from grid.tables(size)
+    yield from grid.tables(size, last=True)
 
 
-def _rejoined(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """Tab-separated rows. An open quote runs on into the next line if the two are no wider than a row."""
-    start, pieces, tabs, widest, quoted = 1, list[str](), 0, 0, False
-    for at, line in enumerate(lines, 1):
-        more = line.count("\t")
-        if pieces and not (quoted and tabs + more <= widest):
-            yield start, "".join(pieces)
-            start, pieces, tabs, quoted = at, [], 0, False
-        pieces.append(line)
-        tabs, widest = tabs + more, max(widest, more)
-        if '"' in line:
-            quoted = bool(_OPEN_QUOTE.search('"' * quoted + line))
-    if pieces:
-        yield start, "".join(pieces)
+def record_tables(records: list[Record], source: str, reading: Reading, size: int) -> Iterator[Table]:
+    grid = Grid.of(records, source, reading)
+    return grid.tables(size, last=True) if grid else iter(())
 
 
-def sniff(head: list[str], source: str) -> str:
-    sample = "\n".join(line[:HEAD_WIDTH].strip(" \n") for line in head if line.strip())
-    tokens = sample.split()[-100:]
-    values = sum(number(token) is not None or bool(_QUOTED.fullmatch(token)) for token in tokens)
-    spaces = " " * (2 * values > len(tokens))  # not in prose
-    usual = "\t" if ".tsv" in source.lower() else ","
-    scores = {mark: _table_likeness(sample, mark) for mark in usual + ",;\t|" + spaces if mark in sample}
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else usual
+class Grid:
+    """Collects the rows below a header, and hands them out as tables."""
 
+    def __init__(self, first: list[str], headed: bool, source: str, reading: Reading) -> None:
+        self.first, self.headed, self.source, self.reading = first, headed, source, reading
+        self.names = column_names(first if headed else [""] * len(first))
+        self.needed = max((at for at, cell in enumerate(first, 1) if cell.strip()), default=0)
+        self.pieces: list[tuple[Any, Any]] = []  # line numbers, and a frame of cells
+        self.faults: list[RowError] = []
+        # A row of bare delimiters, a total or a note counts only if data follows it.
+        self.held: list[Record] = []
+        self.totals = 0
 
-def _table_likeness(sample: str, delimiter: str) -> float:
-    """High if the rows split alike, into many cells of which few look like several, or like half of one."""
-    cell = re.compile(
-        rf'(?:^|{re.escape(delimiter)}) *("(?:[^"]|"")*+"(?= *(?:{re.escape(delimiter)}|$))|[^{delimiter}]*)'
-    )
-    rows = [cell.findall(line) for line in sample.split("\n")]
-    width, alike = max(Counter(map(len, rows)).items(), key=lambda item: (item[1] * (item[0] > 1), item[0]))
-    cells = [text.strip() for row in rows if len(row) == width for text in row]
-    whole = sum(
-        not _MARKS.search(text) or bool(_QUOTED.fullmatch(text)) or number(text) is not None for text in cells
-    )
-    if width < 2 or 3 * alike <= len(rows):
-        return 0.0
-    # A tab that splits every row alike is no accident, as a space may be.
-    rarity = {"\t": 2.0, " ": 0.3}.get(delimiter, 1.0)
-    return rarity * (alike / len(rows)) ** 2 * (0.05 + whole / len(cells)) * (1 - 0.5 / width)
+    @classmethod
+    def of(cls, records: list[Record], source: str, reading: Reading) -> "Grid | None":
+        records = [record for record in records if record[0] >= (reading.header_line or 0)]
+        if not any(cell.strip() for _, cells in records[:HEAD_ROWS] for cell in cells):
+            return None
+        start, headed, body = _start(records[:HEAD_ROWS], source, reading)
+        first, below = records[start][1], [cells for _, cells in records[body:HEAD_ROWS] if cells]
+        if headed and reading.delimiter in ("\t", " ") and _has_row_names(first, below):
+            first = ["", *first]
+        grid = cls(first, headed, source, reading)
+        grid.add(islice(records, body, None))
+        return grid
 
+    def add(self, records: Iterable[Record]) -> None:
+        rows, width = list[Record](), len(self.names)
+        for line, row in records:
+            if len(row) < min(2, width) and ("".join(row).strip() or "#").startswith(("#", "```")):
+                continue  # blank, or a remark
+            if self.headed and width > 1 and row == self.first:
+                continue  # files that were joined end to end repeat their header
+            start = row[0].strip()
+            total = start.lower() in _TOTALS and all(number(cell) is not None for cell in row[1:])
+            self.totals += total
+            if width > 1 and (
+                total or not (start or "".join(row).strip()) or (len(row) == 1 and " " in start)
+            ):
+                self.held.append((line, row))
+            else:
+                rows += [*self.held, (line, row)]
+                self.held.clear()
+        self._keep(rows)
 
-def _unquoted(cell: str) -> str:
-    return found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell
+    def add_plain(self, first_line: int, cells: Any) -> bool:
+        """Take a frame of rows as it is, unless one of them might not be data."""
+        if cells is None or not "".join(cells.row(-1)).strip():
+            return False
+        starts = cells.to_series().str.strip_chars().str.to_lowercase()
+        if starts.is_in([*_TOTALS, *[self.first[0].strip().lower()] * self.headed]).any():
+            return False
+        self._keep(self.held)
+        self.held = []
+        self.pieces.append((first_line + np.arange(len(cells)), cells))
+        return True
 
-
-def workbook_records(stream: Any, source: str, sheet: str | None) -> Iterator[Record]:
-    """The rows of the named sheet, or else of the largest."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(stream)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"{source} has no sheet {sheet!r}. It has: {listing(book.sheet_names)}.")
-        names = [sheet] if sheet else book.sheet_names
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        chosen = max(sheets, key=lambda each: each.height * each.width)
-    except CalamineError as error:
-        raise InputError(f"{source} is not a workbook that can be read: {error}.") from None
-    if sheet is None and len(book.sheet_names) > 1:
-        warnings.warn(
-            f"Reading {chosen.name!r}, the largest sheet of {source}. --sheet picks another.", stacklevel=2
-        )
-    for at, row in enumerate(chosen.to_python(), chosen.start[0] + 1 if chosen.start else 1):
-        cells = list(map(as_text, row))
-        yield at, cells if any(cells) else []
-
-
-def as_text(value: object) -> str:
-    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def grid_tables(records: Iterator[Record], source: str, reading: Reading, size: int) -> Iterator[Table]:
-    """The rows below the header, about `size` cells at a time."""
-    if reading.header_line:
-        records = (record for record in records if record[0] >= reading.header_line)
-    head = list(islice(records, HEAD_ROWS))
-    if not any(cell.strip() for _, cells in head for cell in cells):
-        return
-    start, headed, body = _start(head, source, reading)
-    first = head[start][1]
-    below = [cells for _, cells in head[body:] if cells]
-    if headed and reading.delimiter in ("\t", " ") and _has_row_names(first, below):
-        first = ["", *first]
-    names = column_names(first if headed else [""] * len(first))
-    needed = max((at for at, cell in enumerate(first, 1) if cell.strip()), default=0)
-    records = chain(head[body:], records)
-    if headed and len(first) > 1:  # files that were joined end to end repeat their header
-        records = (record for record in records if record[1] != first)
-    rows, width = _data_rows(records, len(names), source), len(names)
-    while True:
-        lines, cells = [], []
-        for line, row in islice(rows, size // width + 1):
-            if len(row) != width:
-                if "".join(row[width:] if len(row) >= needed else row).strip():
-                    raise InputError(
-                        f"{source}, line {line}: the table has {width} columns, but this row has {len(row)}."
-                    )
-                row = (row + [""] * width)[:width]
+    def _keep(self, records: list[Record]) -> None:
+        lines, rows, width = [], list[list[str]](), len(self.names)
+        for line, row in records:
+            if len(row) != width and "".join(row[width:] if len(row) >= self.needed else row).strip():
+                fault = f"the table has {width} columns, but this row has {len(row)}"
+                at = sum(len(piece[0]) for piece in self.pieces) + len(rows)
+                if len(self.faults) <= MOST_FAULTS:
+                    self.faults.append(RowError(at, fault, place=f"{self.source}, line {line}:"))
+                continue
             lines.append(line)
-            cells += row
-        if not lines:
+            rows.append(row if len(row) == width else (row + [""] * width)[:width])
+        self.pieces.append(
+            (np.array(lines, np.int64), frame_of(zip(*rows, strict=True) if rows else [()] * width))
+        )
+
+    def tables(self, size: int, last: bool = False) -> Iterator[Table]:
+        """Whole batches of about `size` cells and, at the `last`, the rest."""
+        import polars as pl
+
+        if last:
+            self._end()
+        height, rows = size // len(self.names) + 1, sum(len(lines) for lines, _ in self.pieces)
+        if rows < height and not (last and (rows or self.faults)) and len(self.faults) <= MOST_FAULTS:
             return
-        yield Table(source, names, objects(cells).reshape(len(lines), -1), np.array(lines), reading, headed)
+        lines, cells = (
+            np.concatenate([lines for lines, _ in self.pieces]),
+            pl.concat(c for _, c in self.pieces),
+        )
+        whole = Table(self.source, self.names, cells, lines, self.reading, self.headed)
+        faults, self.pieces, self.faults = self.faults, [], []
+        for start in range(0, max(rows, 1), height):
+            yield whole.rows(slice(start, start + height), faults * (not start))
+
+    def _end(self) -> None:
+        values = [
+            record for record in self.held if self.totals > 1 and record[1][0].strip().lower() in _TOTALS
+        ]
+        self._keep(values)  # "total" is one of the column's values
+        for line, row in (record for record in self.held if record not in values):
+            if row[0].strip():
+                kind = "a note" if len(row) == 1 else "a row of totals"
+                warnings.warn(f"{self.source}, line {line}: left out, as {kind}.", stacklevel=2)
 
 
 def _start(records: list[Record], source: str, reading: Reading) -> tuple[int, bool, int]:
@@ -174,28 +160,3 @@ def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
     """R's write.table puts no name above them."""
     longer = {len(row) for row in rows} == {len(header) + 1}
     return longer and any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
-
-
-def _data_rows(records: Iterable[Record], width: int, source: str) -> Iterator[Record]:
-    """A row of bare delimiters, a total or a note counts only if data follows it."""
-    held: list[Record] = []
-    totals = 0
-    for line, row in records:
-        if len(row) < min(2, width) and ("".join(row).strip() or "#").startswith(("#", "```")):
-            continue  # blank, or a remark
-        start = row[0].strip()
-        total = start.lower() in _TOTALS and all(number(cell) is not None for cell in row[1:])
-        totals += total
-        if width > 1 and (total or not (start or "".join(row).strip()) or (len(row) == 1 and " " in start)):
-            held.append((line, row))
-            continue
-        if held:
-            yield from held
-            held = []
-        yield line, row
-    for line, row in held:
-        if totals > 1 and row[0].strip().lower() in _TOTALS:  # it is one of the column's values
-            yield line, row
-        elif row[0].strip():
-            kind = "a note" if len(row) == 1 else "a row of totals"
-            warnings.warn(f"{source}, line {line}: left out, as {kind}.", stacklevel=2)

@@ -6,8 +6,8 @@ import warnings
 from dataclasses import replace
 
 from kernelreg.tables.reading.cells import key, name_key
-from kernelreg.tables.reading.grids import HEAD_WIDTH, WHOLE_LINES
-from kernelreg.tables.reading.table import OnlyColumn, Reading
+from kernelreg.tables.reading.delimited import HEAD_WIDTH, WHOLE_LINES
+from kernelreg.tables.reading.settings import OnlyColumn, Reading
 
 # A delimiter that text does not hold, under which quotes still count.
 _QUOTED_LINES = "\x1f"

@@ -1,75 +1,82 @@
 """The rows of a data file, before any meaning is given to its columns."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array, Samples, objects
-from kernelreg.errors import InputError, suggestion
+from kernelreg.data.samples import Array, Samples
+from kernelreg.errors import InputError, RowError, suggestion
 from kernelreg.parallel.forking import cached_property
-from kernelreg.tables.reading.cells import decimal_mark, name_key, number
+from kernelreg.tables.reading.cells import decimal_mark, listing, name_key, number
 from kernelreg.tables.reading.header import TARGET_NAMES
+from kernelreg.tables.reading.numbers import VOTERS, Parsed, grouped, parsed
+from kernelreg.tables.reading.settings import Reading
 
-# Cells that vote on the decimal mark: enough to meet a fraction, few enough to cost a millisecond or two.
-VOTERS = 500
-_GAPS = {"": "nan", "NA": "nan"}
-_GROUPED, _HUNDREDS = re.compile(r" *-?[1-9]\d{0,2}\.\d{3} *"), re.compile(r" *-?[1-9]\d\d *")
-
-
-@dataclass(frozen=True)
-class OnlyColumn:
-    """The one column that a model takes. A file for such a model may be a plain list, one value a line."""
-
-    name: str
-    textual: bool
-    labels: Sequence[str]
+# The most bad rows that one error lists.
+MOST_FAULTS = 20
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What the user says about a file. Whatever is left out is found from the file itself."""
+class BadRows(InputError):
+    """All that is wrong with a file's rows. `row` and `column` are those of the first."""
 
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header_line: int | None = None  # 0 for none
-    sheet: str | None = None
-    missing: Sequence[str] = ()
-    not_missing: Sequence[str] = ()
-    # What the target's name, or a model, lets us expect.
-    expected: Sequence[str] = ()  # column names that give the header away
-    dialect: str = ""
-    only: OnlyColumn | None = None
+    def __init__(self, faults: Sequence[RowError]) -> None:
+        super().__init__(faults)
+        self.faults, self.row, self.column = list(faults), faults[0].row, faults[0].column
+
+    def __str__(self) -> str:
+        shown = self.faults[:MOST_FAULTS]
+        source = shown[0].place.rpartition(", line")[0] or shown[0].place.rpartition(", row")[0]
+        faults = (f"{e.place}{f', column {e.column!r}:' * (e.column is not None)} {e.fault}." for e in shown)
+        text = " Also".join(fault.removeprefix(source * bool(at)) for at, fault in enumerate(faults))
+        more = [f"Only the first {MOST_FAULTS} are listed."] * (len(self.faults) > MOST_FAULTS)
+        return " ".join([text, *more, *dict.fromkeys(f"{e.reason}." for e in shown if e.reason)])
+
+
+def frame_of(columns: Iterable[Sequence[str]]) -> Any:
+    import polars as pl
+
+    return pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(columns)])
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text. LIBSVM and .npz files bring a `matrix` of numbers, and only their labels as text."""
+    """`cells` is a polars frame of text, or of numbers where the file has types.
+
+    Some formats bring whole `samples`, and only their labels as cells: a matrix, series or graphs.
+    """
 
     source: str
     names: list[str]
-    cells: Array
+    cells: Any
     lines: Array
     reading: Reading = field(default_factory=Reading)
     headed: bool = True
-    matrix: Samples | None = None
-    indexed: bool = False  # the matrix's columns are LIBSVM indices, which may start at 0 or 1
+    samples: Samples | None = None
+    form: str = ""  # what the format holds: "libsvm", "vectors", "string", "series" or "graph"
     unit: str = "line"
+    categorical: Sequence[str] = ()  # the columns that the file declares so
+    faults: list[RowError] = field(default_factory=list)  # found so far, and not yet raised
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def rows(self, kept: Array) -> "Table":
-        matrix = None if self.matrix is None else self.matrix[kept]
-        return replace(self, cells=self.cells[kept], lines=self.lines[kept], matrix=matrix)
+    def rows(self, kept: Array | slice, faults: Sequence[RowError] | None = None) -> "Table":
+        kept = kept if isinstance(kept, slice) or kept.dtype != bool else np.flatnonzero(kept)
+        samples = None if self.samples is None else self.samples[kept]
+        faults = list(self.faults if faults is None else faults)
+        return replace(self, cells=self.cells[kept], lines=self.lines[kept], samples=samples, faults=faults)
 
     def without_blank_rows(self) -> "Table":
-        rows = np.flatnonzero([not cell.strip() for cell in self.cells[:, 0]])
-        blank = [row for row in rows if not "".join(self.cells[row]).strip()] if self.matrix is None else []
-        return self.rows(np.delete(np.arange(len(self)), blank)) if blank else self
+        rows = np.arange(len(self) if self.samples is None else 0)
+        for name in self.names:
+            if len(rows):
+                rows = rows[(self.text(name, raw=True).gather(rows).str.strip_chars() == "").to_numpy()]
+        return self.rows(np.delete(np.arange(len(self)), rows)) if len(rows) else self
+
+    # Columns
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -102,85 +109,89 @@ class Table:
         names = TARGET_NAMES[:-1] if self.find("x") else TARGET_NAMES
         return next(filter(None, map(self.find, names)), None)
 
-    def column(self, name: str) -> list[str]:
-        cells: list[str] = self.cells[:, self._positions[name]].tolist()
-        if absent := {word.casefold() for word in self.reading.missing}:
-            return ["" if cell.strip().casefold() in absent else cell for cell in cells]
+    def text(self, name: str, raw: bool = False) -> Any:
+        """A polars series. Unless it is `raw`, the user's words for a missing value are blanked."""
+        cells = self.cells.to_series(self._positions[name])
+        if cells.dtype.is_numeric():
+            cells = cells.cast(str).str.strip_suffix(".0").fill_null("")
+        if not raw and (absent := [word.lower() for word in self.reading.missing]):
+            return cells.clone().set(cells.str.strip_chars().str.to_lowercase().is_in(absent), "")
         return cells
 
-    def place(self, row: int, name: str | None = None) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}" + (f", column {name!r}" if name else "")
+    def column(self, name: str) -> list[str]:
+        return list(self.text(name).to_list())
+
+    @cached_property
+    def _known(self) -> dict[tuple[str, str], Any]:
+        return {}
+
+    def distinct(self, name: str) -> tuple[list[str], Array]:
+        """A column's different cells, in the order in which they come, and each row's place among them."""
+        if ("distinct", name) not in self._known:
+            import polars as pl
+
+            values = (cells := self.text(name)).unique(maintain_order=True)
+            places = cells.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.intp)
+            self._known["distinct", name] = values.to_list(), places
+        return self._known["distinct", name]  # type: ignore[no-any-return]
+
+    # Numbers
 
     @cached_property
     def _decimal(self) -> str | None:
         """The mark that the cells show or, failing that, that of a training file with this delimiter."""
         inherited = self.reading.dialect[1:] if self.reading.dialect[:1] == self.reading.delimiter else None
-        return self.reading.decimal or decimal_mark(_voters(self.cells.ravel())) or inherited or None
+        width, total = len(self.names), len(self) * len(self.names)
+        voters = (self.cells.item(*divmod(at, width)) for at in range(0, total, total // VOTERS | 1))
+        return self.reading.decimal or decimal_mark(map(str, voters)) or inherited or None
 
     @property
     def dialect(self) -> str:
         """The delimiter and the decimal mark, if the file shows both."""
         return self.reading.delimiter + self._decimal if self.reading.delimiter and self._decimal else ""
 
-    @cached_property
-    def _parsed(self) -> dict[str, tuple[Array, Array]]:
-        return {}
+    def parse(self, name: str) -> Parsed:
+        if ("parsed", name) not in self._known:
+            cells = self.cells.to_series(self._positions[name])
+            cells = cells if cells.dtype.is_numeric() else self.text(name)
+            found = parsed(cells, self.reading.decimal, self._decimal)
+            if self.reading.missing:  # -999 is -999.0 too
+                sentinels = np.array([number(word, self._decimal) for word in self.reading.missing], float)
+                found.values[np.isin(found.values, sentinels)] = np.nan
+            if not self._decimal and self.reading.delimiter == ";" and not len(found.words):
+                found = found._replace(words=grouped(cells))
+            self._known["parsed", name] = found
+        return self._known["parsed", name]  # type: ignore[no-any-return]
 
-    def parse(self, name: str) -> tuple[Array, Array]:
-        """A column's numbers, NaN where there is none, and the rows that hold a word instead."""
-        if name not in self._parsed:
-            cells = self.column(name)
-            values, words = self._parse_plain(cells) or self._parse_each(cells)
-            sentinels = [number(word, self._decimal) for word in self.reading.missing]  # -999 is -999.0 too
-            values[np.isin(values, np.array(sentinels, dtype=np.float64))] = np.nan
-            if not self._decimal and self.reading.delimiter == ";" and not len(words):
-                words = _grouped(cells)
-            self._parsed[name] = values, words
-        return self._parsed[name]
+    def cell(self, row: int, name: str) -> str:
+        return str(self.cells.item(int(row), self._positions[name])).strip()
 
-    def _parse_plain(self, cells: list[str]) -> tuple[Array, Array] | None:
-        """The usual column, at once: bare numbers with the file's decimal mark, and the usual gaps."""
-        text, mark = "\0".join(cells), self._decimal
-        if "_" in text or (mark == "," and "." in text):
-            return None
-        cells = text.replace(",", ".").split("\0") if mark == "," else cells
+    # Faults
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def refuse(self, rows: Array, name: str, fault: str, remedy: str = "") -> None:
+        """These cells are bad. That is raised now, or at the end of `gathering`."""
+        with self.gathering():
+            for row in rows[: MOST_FAULTS + 1].tolist():
+                self.faults.append(
+                    RowError(row, f"{self.cell(row, name)[:60]!r} {fault}", name, remedy, self.place(row))
+                )
+
+    @contextmanager
+    def gathering(self, raising: bool = True) -> Iterator[None]:
+        """Go on past bad rows, so that one error names them all: at the end, or in place of another error."""
+        outermost = not self._known.get(("gathering", ""))
+        self._known["gathering", ""] = True
         try:
-            return np.fromiter(map(float, map(_GAPS.get, cells, cells)), np.float64), np.empty(0, int)
-        except ValueError:
-            return None
-
-    def _parse_each(self, cells: list[str]) -> tuple[Array, Array]:
-        mark = self.reading.decimal or decimal_mark(_voters(cells)) or self._decimal
-        meanings = {cell: number(cell, mark) for cell in set(cells)}
-        values = objects(map(meanings.get, cells))
-        return values.astype(np.float64), np.flatnonzero([value is None for value in values])
-
-    def is_ambiguous(self, name: str, row: int) -> bool:
-        """Whether a cell that `parse` took for a word is a number with two readings."""
-        return number(self.column(name)[row]) is not None
-
-    def numbers(self, name: str, remedy: str = "") -> Array:
-        """A column that must hold only finite numbers and missing values."""
-        values, words = self.parse(name)
-        for row in (*words[:1], *np.flatnonzero(np.isinf(values))[:1]):
-            cell = self.column(name)[row].strip()
-            if row in words and self.is_ambiguous(name, row):
-                fault = "has two readings. Say which mark is the decimal one: --decimal , or --decimal ."
-            else:
-                fault = f"is not a finite number. Correct it, or pass it to --missing{remedy}."
-            raise InputError(f"{self.place(row, name)}: {cell[:60]!r} {fault}")
-        return values
-
-
-def _grouped(cells: list[str]) -> Array:
-    """The rows such as 1.037 in a column that also has 950, where the point may well mark thousands."""
-    pointed = np.flatnonzero(["." in cell and _GROUPED.fullmatch(cell) is not None for cell in cells])
-    return pointed if len(pointed) and any(map(_HUNDREDS.fullmatch, cells)) else pointed[:0]
-
-
-def _voters(cells: Any) -> list[str]:
-    return list(cells[:: len(cells) // VOTERS | 1])
-
-
-def listing(items: Sequence[object], most: int = 12) -> str:
-    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
+            yield
+        except InputError:  # which may only follow from them
+            if not (raising := outermost and bool(self.faults)):
+                raise
+        finally:
+            self._known["gathering", ""] = not outermost
+        if raising and outermost and self.faults:
+            faults = sorted({(e.place, e.column): e for e in self.faults}.values(), key=lambda e: e.row)
+            self.faults.clear()
+            raise BadRows(faults)
