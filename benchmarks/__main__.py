@@ -6,13 +6,26 @@ from threadpoolctl import threadpool_info
 from benchmarks.estimators import forms, held_out, rbf
 from benchmarks.families import families, weights
 from benchmarks.formulas import formulas
-from benchmarks.interfaces import calls, commands, growth, tuning
+from benchmarks.interfaces import calls, commands, files, growth, tuning
 from benchmarks.large import large
 from benchmarks.measure import PEERS
 
 SUITES = {
     suite.__name__: suite
-    for suite in (rbf, held_out, forms, calls, commands, tuning, growth, large, families, weights, formulas)
+    for suite in (
+        rbf,
+        held_out,
+        forms,
+        calls,
+        commands,
+        files,
+        tuning,
+        growth,
+        large,
+        families,
+        weights,
+        formulas,
+    )
 }
 
 if __name__ == "__main__":

@@ -106,6 +106,50 @@ def commands(folder):
         )
 
 
+TRAIN = """
+import sys, pandas, kernelreg
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+X = pandas.read_csv(sys.argv[1])
+y = X.pop("label")
+model = make_pipeline(StandardScaler(), kernelreg.SVC(kernel="linear")).fit(X, y)
+print(model.score(X, y))
+kernelreg.save(model, sys.argv[2])
+"""
+PREDICT = """
+import sys, pandas, kernelreg
+print("\\n".join(kernelreg.load(sys.argv[1]).predict(pandas.read_csv(sys.argv[2]).drop(columns="label"))))
+"""
+PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+PEAK += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+
+
+def files(folder):
+    """A CSV file of ten columns, beside a script that reads it with pandas and calls our estimator."""
+    import pandas
+
+    def process(*arguments):
+        command, peak = [sys.executable, "-c", PEAK, sys.executable, *map(str, arguments)], []
+        return seconds(lambda: peak.append(int(subprocess.check_output(command))), 12, 3), peak[-1]
+
+    ratio_table()
+    with tempfile.TemporaryDirectory() as scratch:
+        ours, theirs, file = (Path(scratch, name) for name in ("ours", "theirs", "data.csv"))
+        for rows in (100_000, 1_000_000):
+            X, y = data.generate(rows, 9, 2)
+            frame = pandas.DataFrame(X.round(4)).add_prefix("x").assign(label=np.where(y, "yes", "no"))
+            frame.to_csv(file, index=False)
+            for name, arguments, script in [
+                ("train", (file, "--kernel", "linear", "--model", ours), (TRAIN, file, theirs)),
+                ("predict", (ours, file), (PREDICT, theirs, file)),
+            ]:
+                (time, peak), (other, its) = (
+                    process("-m", "kernelreg", name, *arguments),
+                    process("-c", *script),
+                )
+                ratio_row(f"`{name}`, {rows:,} rows, {peak} MB", time, f"a script, {its} MB", other, 1 / 1.5)
+
+
 def tuning(folder):
     """A 5 × 4 grid with 5 folds on 3,000 rows."""
     ratio_table()

@@ -55,15 +55,15 @@ def side_by_side(tables: Sequence[Samples]) -> Samples:
     return np.hstack(tables)
 
 
-def _check_size(rows: int, width: int) -> None:
-    if max(rows, 1) * width > MAX_ENTRIES:
+def check_size(rows: int, width: int, most: int = MAX_ENTRIES) -> None:
+    if max(rows, 1) * width > most:
         raise InputError(f"A feature map of {rows} × {width:.3g} numbers is too large to build.")
 
 
 def column_products(A: Samples, B: Samples) -> Array:
     """Each column of A times each column of B: the map of a product of kernels."""
     rows, width = A.shape[0], A.shape[1] * B.shape[1]
-    _check_size(rows, width)
+    check_size(rows, width)
     return np.asarray(dense(A)[:, :, None] * dense(B)[:, None, :]).reshape(rows, width)
 
 
@@ -78,7 +78,7 @@ def monomials(X: Samples, degree: int) -> Samples:
     if degree == 1:
         return X
     rows, width = X.shape
-    _check_size(rows, monomial_count(width, degree))
+    check_size(rows, monomial_count(width, degree))
     X, table = dense(X), np.ones((rows, 1))
     # A monomial grows only by columns from its `last` on, of which it already holds `repeats`.
     last, repeats = np.zeros(1, int), np.zeros(1, int)

@@ -38,9 +38,11 @@ def feature_weights(model: Any) -> dict[str, Any]:
             raise InputError(
                 f"{svm.kernel_!r} has {size:.3g} weights here, and the limit is {MOST_WEIGHTS:,}."
             )
-    table, names = svm.kernel_.named_features(expansion.vectors, _column_names(svm, steps))
     # The feature route's own w is the more exact, and for vectors it is in the same columns.
     own = svm.primal_ is not None and expansion.vectors.ndim == 2
+    table, names = svm.kernel_.named_features(
+        expansion.vectors[: 1 if own else None], _column_names(svm, steps)
+    )
     weights: Any = svm.primal_ if own else dense(expansion.weights.T @ table).T
     return dict(
         zip(_distinct(names), weights[:, 0].tolist() if weights.shape[1] == 1 else weights, strict=True)

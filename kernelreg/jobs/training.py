@@ -1,28 +1,25 @@
 """From a data set and the user's options to a trained pipeline and its scores."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from kernelreg.data.frames import Records
-from kernelreg.data.samples import Array, Samples, count
+from kernelreg.data.samples import Array, Samples
 from kernelreg.errors import InputError, among, suggestion
 from kernelreg.estimators.classifiers import SVC, NuSVC
-from kernelreg.estimators.explanation import feature_weights
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.part_weights import summands
 from kernelreg.estimators.regressors import SVR, NuSVR
 from kernelreg.jobs.dataset import Dataset
 from kernelreg.jobs.folds import SEED, Folds, folds_of
 from kernelreg.jobs.prediction import Predictor, in_terms_of, predicted
+from kernelreg.jobs.strongest import strongest_features
 from kernelreg.kernels.precomputed import Precomputed
 from kernelreg.parallel.progress import report
 from kernelreg.tables.columns.levels import positions
@@ -38,8 +35,6 @@ ESTIMATORS: dict[str, tuple[Any, Any]] = {
     REGRESSION: (SVR, NuSVR),
     ONE_CLASS: (OneClassSVM, OneClassSVM),
 }
-# The strongest features are listed for support vectors that hold at most this many letters or numbers.
-MOST_EXPLAINED, STRONGEST = 500_000, 10
 
 
 @dataclass
@@ -243,7 +238,7 @@ class Trainer:
             "support_vectors": len(svm.support_),
             "optimality_gap": svm.duality_gap_,
             "part_weights": self._part_weights(svm),
-            "strongest_features": _strongest(model),
+            "strongest_features": strongest_features(model),
             "weighted_by": data.layout.weight,
             "class_weighted": "class_weight" in self.params,
             "folds": folds and folds.description,
@@ -254,38 +249,6 @@ class Trainer:
         weights = getattr(svm, "part_weights_", np.empty(0)).tolist()
         parts = summands(self.data.given) if weights else []
         return [{"part": repr(part), "weight": weight} for part, weight in zip(parts, weights, strict=True)]
-
-
-def _strongest(model: Pipeline) -> list[dict[str, Any]]:
-    """For several classes, a feature's weight is its largest in any pair of them."""
-    svm, labels = model[-1], model[0].labels
-    vectors = svm.support_vectors_
-    parts = vectors.parts.values() if isinstance(vectors, Records) else [vectors]
-    size = sum(
-        sum(map(len, part)) if part.ndim == 1 and hasattr(part[0], "__len__") else 0
-        for part in parts
-        if count(part)
-    )
-    try:
-        weights = feature_weights(model) if size <= MOST_EXPLAINED else {}
-    except InputError:  # the kernel has no exact map
-        return []
-    names, table = list(weights), np.reshape(list(weights.values()), (len(weights), len(svm.intercept_)))
-    sides, found = list(combinations(labels[:: -1 if len(labels) == 2 else 1], 2)), []
-    for at in np.argsort(-np.abs(table).max(axis=1), kind="stable")[:STRONGEST]:
-        if (weight := float(table[at, pair := np.abs(table[at]).argmax()])) and not re.search(
-            r"\w\[\d+\]$", names[at]
-        ):
-            favours = sides[pair][:: 1 if weight > 0 else -1] if sides else (None, None)
-            found.append(
-                {
-                    "feature": names[at],
-                    "weight": abs(weight) if sides else weight,
-                    "for": favours[0],
-                    "against": favours[1],
-                }
-            )
-    return found
 
 
 def check_kernel_options(trainers: Sequence[Trainer]) -> None:

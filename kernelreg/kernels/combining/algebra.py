@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from kernelreg.data import maps as tables
-from kernelreg.data.samples import Array, Bundle, Prepared, Samples
+from kernelreg.data.samples import Array, Bundle, Prepared, Samples, count
 from kernelreg.evaluation.plan import Planner
 from kernelreg.formula.nodes import Node
 from kernelreg.formula.standins import StandIn, lifted
@@ -20,6 +20,9 @@ from kernelreg.kernels.kernel import Kernel, Named
 from kernelreg.kernels.literals import literal
 from kernelreg.kernels.parameters import integer, positive
 from kernelreg.kernels.profile import whole_power
+
+# The most numbers in a map of products that is built for its names: 512 MB.
+MOST_NAMED = 2**26
 
 
 class Pointwise(Combined):
@@ -105,6 +108,7 @@ class Product(Pointwise):
 
     def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
         features, names = zip(*(part.named_features(X, columns) for part in self.parts), strict=True)
+        tables.check_size(count(X), math.prod(map(len, names)), MOST_NAMED)
         return reduce(tables.column_products, features), list(map(" × ".join, product(*names)))
 
     def feature_count(self, X: Samples) -> int:
@@ -180,6 +184,7 @@ class Power(Pointwise, Wrapper):
 
     def named_features(self, X: Samples, columns: Sequence[str]) -> Named:
         table, names = self.inner.named_features(X, columns)
+        tables.check_size(count(X), tables.monomial_count(len(names), self.exponent), MOST_NAMED)
         factors = combinations_with_replacement(names, self.exponent)
         return tables.monomials(table, self.exponent), list(map(_monomial, factors))
 

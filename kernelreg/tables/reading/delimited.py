@@ -45,12 +45,14 @@ def split_at_once(text: str, delimiter: str, width: int) -> Any:
     return None if cells[str(width)].null_count() else cells.drop(str(width)).fill_null("")
 
 
-def split_by_rows(block: Block, more: Iterator[Block], source: str, delimiter: str) -> list[Record]:
-    """The rows of a block, and of as many `more` as its last cell runs on into."""
+def split_by_rows(
+    block: Block, more: Iterator[Block], source: str, delimiter: str, width: int
+) -> list[Record]:
+    """The rows of a block, and of any `more` that its last cell runs on into. `width` is the most so far."""
     first, text = block
     while True:
         try:
-            records, fault = _records((first, text), delimiter), None
+            records, fault = _records((first, text), delimiter, width), None
             if delimiter != "\t" or not _OPEN_QUOTE.search("\t".join(records[-1][1])):
                 return records
         except csv.Error as error:
@@ -65,10 +67,10 @@ def split_by_rows(block: Block, more: Iterator[Block], source: str, delimiter: s
         text += following[1]
 
 
-def _records(block: Block, delimiter: str) -> list[Record]:
+def _records(block: Block, delimiter: str, width: int) -> list[Record]:
     first, text = block
     if delimiter in ("\t", WHOLE_LINES):  # these need no quoting, so a cell may start with a lone quote
-        lines = _rejoined(block) if delimiter == "\t" else numbered_lines([block])
+        lines = _rejoined(block, width - 1) if delimiter == "\t" else numbered_lines([block])
         rows = ((at, line[:-1].split(delimiter) if line != "\n" else [], '"' in line) for at, line in lines)
         return [(at, list(map(_unquoted, cells)) if quoted else cells) for at, cells, quoted in rows]
     text, mark = text.replace("\t", " ") if delimiter == " " else text, re.escape(delimiter)
@@ -87,9 +89,9 @@ def _records(block: Block, delimiter: str) -> list[Record]:
     return records
 
 
-def _rejoined(block: Block) -> Iterator[tuple[int, str]]:
+def _rejoined(block: Block, widest: int) -> Iterator[tuple[int, str]]:
     """Tab-separated rows. An open quote runs on into the next line if the two are no wider than a row."""
-    start, pieces, tabs, widest, quoted = block[0], list[str](), 0, 0, False
+    start, pieces, tabs, quoted = block[0], list[str](), 0, False
     for at, line in numbered_lines([block]):
         more = line.count("\t")
         if pieces and not (quoted and tabs + more <= widest):

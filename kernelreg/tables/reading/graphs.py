@@ -30,7 +30,7 @@ def graph_table(folder: Path) -> Table:
             return None
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit, {MOST_BYTES >> 20} MB.")
-        lines = path.read_text("utf-8-sig", "replace").split("\n")
+        lines = path.read_text("utf-8-sig", "replace").strip().splitlines()
         try:
             values = (
                 np.loadtxt(lines, kind, delimiter=",", usecols=range(width), ndmin=2)

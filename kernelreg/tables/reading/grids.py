@@ -24,7 +24,7 @@ def text_tables(blocks: Iterator[Block], source: str, reading: Reading, size: in
     """Plain blocks are split by polars. The first, and any with an odd row, are read row by row."""
     delimiter, head = reading.delimiter or ",", list[Record]()
     for block in blocks:
-        head += split_by_rows(block, blocks, source, delimiter)
+        head += split_by_rows(block, blocks, source, delimiter, max((len(row) for _, row in head), default=1))
         if len(head) >= HEAD_ROWS + (reading.header_line or 0):
             break
     if not (grid := Grid.of(head, source, reading)):
@@ -32,7 +32,7 @@ def text_tables(blocks: Iterator[Block], source: str, reading: Reading, size: in
     yield from grid.tables(size)
     for block in blocks:
         if not grid.add_plain(block[0], split_at_once(block[1], delimiter, len(grid.names))):
-            grid.add(split_by_rows(block, blocks, source, delimiter))
+            grid.add(split_by_rows(block, blocks, source, delimiter, len(grid.names)))
         yield from grid.tables(size)
     yield from grid.tables(size, last=True)
 
