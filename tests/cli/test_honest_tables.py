@@ -156,6 +156,10 @@ def test_dates_in_any_spelling_are_trend_season_and_weekday(tmp_path):
         file = saved(tmp_path, date=DAYS.strftime(spelling), u=U, target=SEASONAL)
         assert cli("predict", model, file).out == expected, spelling
         assert roles(summary("train", file))["date"] == "date", spelling
+    serials = saved(tmp_path, date=(DAYS - pd.Timestamp("1899-12-30")).days, u=U, target=SEASONAL)
+    assert (
+        cli("predict", model, serials).out == expected and roles(summary("train", serials))["date"] == "date"
+    )
     frame = pd.DataFrame({"u": U, "date": DAYS})
     assert kernelreg.load(model).predict(frame) == pytest.approx(list(map(float, expected.split())))
 

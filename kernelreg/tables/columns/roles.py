@@ -110,10 +110,12 @@ def _as_category(table: Table, name: str, forced: str | None, chosen: bool) -> R
 
 
 def is_dated(table: Table, name: str) -> bool:
-    """A number such as 20150209 is a date only under a name that says so."""
+    """A number such as 20150209, or a spreadsheet's 42044, is a date only under a name that says so."""
     values, words, _ = table.parse(name)
-    compact = (_TIME.search(name) or "date" in name.lower()) and np.nanmin(values, initial=np.inf) > 1e7
-    return bool(len(words) or compact) and holds_dates(table, name)
+    named = re.search(r"(?i)(^|[^a-z])date|date($|[^a-z])", name) or (
+        _TIME.search(name) and np.nanmin(values, initial=np.inf) > 1e7
+    )
+    return bool(named or len(words) > np.isfinite(values).sum()) and holds_dates(table, name)
 
 
 def holds_words(table: Table, name: str) -> bool:

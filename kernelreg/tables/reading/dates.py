@@ -16,6 +16,8 @@ _TIME = r"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half
 _MOMENT = rf"^(?:{_DATE}(?:$|t|,? +))?(?:{_TIME})?$"
 # A year of two digits below this one is of this century, as in POSIX.
 PIVOT = 69
+# Spreadsheets count days from the end of 1899.
+SERIAL_OF_1970 = 25569
 
 
 class Moments(NamedTuple):
@@ -42,8 +44,10 @@ def moments(cells: Any) -> Moments:
     b_or_name, a_or_name = np.fmax(b, second_month), np.fmax(a, first_month)
     year = np.select([digits["c"] == 4, digits["c"] == 2], [c, c + np.where(c < PIVOT, 2000, 1900)], np.nan)
     leads, short = (digits["a"] == 4) & ~np.isnan(a), digits["c"] == 0
-    # The spellings that leave no doubt: 2015-02-09, 2015-02, Feb 2015, 9 Feb 2015, Feb 9 2015, and no date.
+    # The spellings that leave no doubt: 42044, 2015-02-09, 2015-02, Feb 2015, 9 Feb 2015, Feb 9 2015, and no date.
+    serial = text.str.extract(r"^([2-6]\d{4}(?:\.\d+)?)$").cast(float).to_numpy()
     cases = [
+        (~np.isnan(serial), serial - SERIAL_OF_1970),
         (leads, _days(a, b_or_name, np.where(short, 1, c))),
         (short & (digits["b"] == 4), _days(b, a_or_name, np.ones(len(a)))),
         (~np.isnan(second_month), _days(year, second_month, a)),
