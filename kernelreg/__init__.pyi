@@ -42,6 +42,7 @@ from .kernels.parameters import positive as positive
 from .kernels.profile import DotProduct as DotProduct
 from .kernels.profile import Manhattan as Manhattan
 from .kernels.profile import Radial as Radial
+from .models.exporting import export as export
 from .models.files import load as load
 from .models.files import save as save
 from .registry import get_kernel as get_kernel

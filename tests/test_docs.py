@@ -18,6 +18,7 @@ def with_code(page):
     return BLOCK.search(page.read_text(encoding="utf-8"))
 
 
+@pytest.mark.filterwarnings("ignore:::mlflow")  # about its own code, as it is imported
 @pytest.mark.parametrize("page", list(filter(with_code, PAGES)), ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     """A page's blocks run in order, as one module."""

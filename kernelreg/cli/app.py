@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kernelreg.cli import checking, kernels, new, predict, train, tune
+from kernelreg.cli import checking, export, kernels, new, predict, train, tune
 
 # What a shell reports for a program that Ctrl-C ended, and for one that a closed pipe did.
 INTERRUPTED, CLOSED_PIPE = 130, 141
@@ -38,6 +38,7 @@ class _Commands(click.Group):
         train.train,
         tune.tune,
         predict.predict,
+        export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

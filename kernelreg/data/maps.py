@@ -47,6 +47,15 @@ def unit_rows(X: Samples) -> Samples:
     return scale_rows(X, inverse_roots(squares))
 
 
+def widened(X: Samples, width: int) -> Samples:
+    """With columns of zeros added, if it has fewer."""
+    if X.shape[1] >= width:
+        return X
+    if is_sparse(X):
+        return type(X)((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    return np.pad(X, ((0, 0), (0, width - X.shape[1])))
+
+
 def side_by_side(tables: Sequence[Samples]) -> Samples:
     if any(map(is_sparse, tables)):
         from scipy.sparse import csr_array, hstack

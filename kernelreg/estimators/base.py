@@ -13,7 +13,8 @@ from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.data.domains import Undeclared
+from kernelreg.data.domains import Undeclared, numeric_table
+from kernelreg.data.maps import widened
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
 from kernelreg.errors import InputError, NotSeparableError, PrecisionError, among
@@ -295,9 +296,19 @@ class BaseSVM(KernelUser):
 
             example = finish(np.empty((0, len(self.intercept_))))
             return dask_arrays.map_rows(partial(self._decide, finish=finish), X, self.kernel_, example)
-        X = self._new_samples(self.kernel_ or Precomputed(), X, self._expansion.vectors)
+        expansion = self._expansion
+        if "first_index_" in self.__dict__:  # from a LIBSVM file, which does not say how wide the data is
+            X = widened(numeric_table(X), self.n_features_in_ * bool(self.kernel_ or is_sparse(X)))
+            if X.shape[1] < self.n_features_in_:
+                raise InputError(
+                    f"X has {X.shape[1]} columns, but the model reads column {self.n_features_in_}."
+                )
+            if X.shape[1] > self.n_features_in_ and self.kernel_:
+                expansion = replace(expansion, vectors=widened(expansion.vectors, X.shape[1]))
+        else:
+            X = self._new_samples(self.kernel_ or Precomputed(), X, expansion.vectors)
         with limited(self.n_jobs) if count(X) > 1 else nullcontext():  # one row starts no threads
-            return self._expansion.apply(finish, X)
+            return expansion.apply(finish, X)
 
 
 def _as_attribute(value: Any) -> Any:

@@ -138,7 +138,14 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             return (self._probabilities(values) * self.decision_weight_).argmax(axis=1)
         if len(self.classes_) == 2:
             return (values[:, 0] >= 0).astype(np.intp)
-        return (pairs.class_scores(values) if self.break_ties else pairs.votes(values > 0)).argmax(axis=1)
+        merits = pairs.class_scores(values) if self.break_ties else pairs.votes(values > 0) + self._tie_breaks
+        return merits.argmax(axis=1)
+
+    @property
+    def _tie_breaks(self) -> Any:
+        """Less than a vote. In a model from LIBSVM, the class that its file lists first wins a tie."""
+        order = getattr(self, "tie_order_", None)
+        return 0.0 if order is None or (np.diff(order) > 0).all() else -order / (2 * len(order))
 
     def _probabilities(self, values: Array) -> Array:
         values = -values if len(self.classes_) == 2 else values

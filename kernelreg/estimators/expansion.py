@@ -72,7 +72,7 @@ class Expansion:
         if not len(self.support):
             return np.zeros((count(X), len(self.intercepts)))
         if self.kernel is None:
-            return np.asarray(X[:, self.support] @ self.weights)
+            return dense(X[:, self.support] @ self.weights)
         if self.primal is not None or (self.is_linear and X.shape[1] <= CHUNK):
             return dense(self.kernel.feature_block(X) @ self.in_features)
         return self._weighted_sums(batch)(self.kernel.prepare(X))

@@ -102,6 +102,21 @@ def planned(own: Blocks, traced: Callable[[Node, "Planner"], StandIn], pairs: in
     return Plan(own, formula, runs_as, tuple(planner.domains), recording.knows_width)
 
 
+def traced_map(function: Callable[[Any], Any], part: int | None, rows: Array) -> Node:
+    """A function of one of these rows, or a `part` of the tuple that it gives, as a quantity."""
+    recording = Recording({THE_SAMPLE: rows}, gives_arrays=True)
+    token = current.set(recording)
+    try:
+        found = trace(partial(_of_the_first, function, part), Planner(recording, 0).quantity(THE_SAMPLE))
+    finally:
+        current.reset(token)
+    return found.args[0] if found.sides else found
+
+
+def _of_the_first(function: Callable[[Any], Any], part: int | None, x: Any, y: Any) -> Any:
+    return function(x) if part is None else function(x)[part]
+
+
 def _description(formula: Formula) -> str:
     reductions = [measure(each) for each in formula.nodes if each.op == "reduce"]
     only = reductions[0] if len(reductions) == 1 and len(formula.leaves) == 2 else None

@@ -39,6 +39,7 @@ class Recording:
     paths: int = 0
     sites: set[tuple[FrameType, int]] = field(default_factory=set)  # where it has branched
     branches_in_a_loop: bool = False
+    gives_arrays: bool = False  # whether the function is a map of one sample, and not a kernel
     knows_width: bool = False  # whether the function has looked at the length of an array
     # Helpers of one sample: those that are running, and those to be called on each row and not traced.
     running: list[Callable[..., Any]] = field(default_factory=list)

@@ -67,7 +67,7 @@ def _elementwise(node: Node, *values: Any) -> Any:
             return np.fromiter(map(node.data, values[0].tolist()), dtype)
 
     def compute(*operands: Any) -> Array:
-        if dtype == FLOAT:
+        if dtype == FLOAT and node.args[0].dtype.kind != "c":
             operands = tuple(np.asarray(each, FLOAT) for each in operands)
         return np.asarray(function(*operands), dtype)
 

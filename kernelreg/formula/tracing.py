@@ -104,6 +104,8 @@ def _along_one_path(function: Callable[..., Any], quantity: Node) -> Node:
         result = lifted(np.nan)  # on rows that take this path, Python will raise it again
     if recording.failure:
         raise recording.failure
+    if recording.gives_arrays and result.node.dtype.kind in "biuf":
+        return result.node
     if result.node.shape == (1,):
         result = result[0]
     if result.node.shape or result.node.dtype.kind not in "biuf":

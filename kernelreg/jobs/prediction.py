@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
 
 from kernelreg.data.domains import Vectors
 from kernelreg.data.frames import Records
@@ -51,7 +50,9 @@ class Predictor:
     """Predicts table after table, and keeps the score of the rows that have true values."""
 
     def __init__(self, model: Any, target: str | None = None) -> None:
-        steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+        steps = [
+            step for _, step in getattr(model, "steps", [(None, model)]) if step not in (None, "passthrough")
+        ]
         self.layout = steps.pop(0) if isinstance(steps[0], Layout) else _implied_layout(steps[0], steps[-1])
         *self.scalers, self.svm = steps
         self.target, self.notices = target, Notices()
@@ -130,7 +131,12 @@ class Predictor:
                 "ignore", "X does not have valid feature names"
             )  # the layout matched them
             for scaler in self.scalers:
-                X = scaler.transform(X)
+                try:
+                    X = scaler.transform(X)
+                except (ValueError, TypeError) as error:
+                    raise InputError(
+                        f"{table.source} does not suit {type(scaler).__name__}: {error}"
+                    ) from None
             values, margins = predicted(self.svm, X)
             columns = {"prediction": objects(labels)[values] if is_classifier(self.svm) else values}
             if probabilities:
@@ -179,8 +185,13 @@ def _implied_layout(first: Any, svm: Any) -> Layout:
     layout.labels = list(
         map(as_text, (classes.astype(str).astype(float) if classes.dtype.kind == "f" else classes).tolist())
     )
+    if hasattr(svm, "first_index_"):
+        layout.open_ended, layout.first_index = True, svm.first_index_
     if is_pairwise(svm.kernel):
         return replace(layout, form="gram")
+    if first is not svm and not type(first).__name__.endswith("Scaler"):
+        form = "frame" if names else "vectors" if width else "string"
+        return replace(layout, form=form, columns={name: [] for name in names}, sparse=False)
     domain = svm.kernel_.domain
     if not isinstance(vectors, Records) and form_of(domain) != "categories":
         return replace(

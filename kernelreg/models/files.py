@@ -1,5 +1,6 @@
 """Saving and loading models. A file holds only data and kernel names: it cannot import or run code."""
 
+import codecs
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -21,8 +22,10 @@ from kernelreg.estimators.kernel_choice import as_kernel
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
 from kernelreg.kernels.kernel import Kernel
+from kernelreg.models import libsvm
 from kernelreg.models.container import read_container, write_container
 from kernelreg.models.migrations import migrated
+from kernelreg.models.preprocessing import packed_step, unpacked_step
 from kernelreg.parallel.threads import limited
 from kernelreg.registry import distribution_of, lookup
 from kernelreg.registry.specs import parse
@@ -30,8 +33,9 @@ from kernelreg.tables.columns.layout import Layout
 from kernelreg.tables.columns.scaling import Scaler
 from kernelreg.validation.fingerprint import values_at
 
-# All that a file can ask to be built.
-_CLASSES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM, Layout, Scaler, StandardScaler, MinMaxScaler, MaxAbsScaler)
+# All that a file can ask to be built, but through skops.
+_ESTIMATORS = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
+_CLASSES = (*_ESTIMATORS, Layout, Scaler, StandardScaler, MinMaxScaler, MaxAbsScaler)
 STEPS: dict[str, Any] = {cls.__name__: cls for cls in _CLASSES}
 # The kernel's values among this many support vectors are stored. They outlast any change to the validator.
 CHECK_ROWS = 12
@@ -39,18 +43,23 @@ CHECK_ROWS = 12
 CHECK_TOLERANCE = 1e-6
 
 
-def save(model: Any, path: PathLike) -> None:
-    """Write a fitted estimator, or a Pipeline of scalers that ends in one. `path` is replaced at once."""
-    steps = model.steps if type(model) is Pipeline else [(None, model)]
-    svm = steps[-1][1]
-    for _, step in steps:
-        if type(step) not in _CLASSES or isinstance(step, BaseSVM) != (step is svm):
-            raise InputError(
-                f"This {type(step).__name__} cannot be saved. A model file holds one kernelreg estimator, "
-                "alone or in a Pipeline after StandardScaler, MinMaxScaler or MaxAbsScaler."
-            )
+def fitted_steps(model: Any) -> list[tuple[str | None, Any]]:
+    """With their names, of which a lone estimator has none."""
+    model = getattr(model, "best_estimator_", model)
+    steps: list[tuple[str | None, Any]] = model.steps if type(model) is Pipeline else [(None, model)]
+    if type(svm := steps[-1][1]) not in _ESTIMATORS:
+        raise InputError(
+            f"This {type(svm).__name__} cannot be saved. A model is one kernelreg estimator, alone or at the "
+            "end of a Pipeline."
+        )
     if not svm.__sklearn_is_fitted__():
         raise InputError(f"This {type(svm).__name__} is not fitted yet: there is nothing to save.")
+    return steps
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted estimator, or a Pipeline that ends in one. `path` is replaced at once."""
+    svm = (steps := fitted_steps(model))[-1][1]
     writer, kernel = _Writer(), svm.kernel_
     description: dict[str, Any] = {"steps": [writer.step(name, step) for name, step in steps]}
     if kernel is not None:
@@ -62,9 +71,12 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(path: PathLike, kernels: Iterable[Any] = ()) -> Any:
-    """The model in a file. `kernels` supplies those that are not installed, and wins over those that are."""
+    """The model in a file of ours or of LIBSVM's. `kernels` supplies any that are not installed."""
     given = _by_name([kernels] if callable(kernels) or isinstance(kernels, str) else kernels)
     try:
+        with open(path, "rb") as stream:
+            if stream.read(16).removeprefix(codecs.BOM_UTF8).startswith(libsvm.OPENING):
+                return libsvm.read_libsvm(path)
         version, description, arrays = read_container(path)
         origins = description.get("distributions", {})
         reader = _Reader(
@@ -141,6 +153,8 @@ class _Writer:
     arrays: list[Array] = field(default_factory=list)
 
     def step(self, name: str | None, step: Any) -> dict[str, Any]:
+        if type(step) not in _CLASSES:
+            return {"name": name, "class": type(step).__name__, "skops": self.value(packed_step(step))}
         params = step.get_params(deep=False)
         state = {key: value for key, value in vars(step).items() if key.endswith("_")}
         if isinstance(step, BaseSVM):
@@ -153,6 +167,7 @@ class _Writer:
             "class": type(step).__name__,
             "params": self.fields(params),
             "state": self.fields(state),
+            "output": getattr(step, "_sklearn_output_config", {}).get("transform"),
         }
 
     def fields(self, named: Mapping[str, Any]) -> dict[str, Any]:
@@ -186,13 +201,15 @@ class _Reader:
     lookup: Callable[[str], Kernel]
 
     def step(self, stored: dict[str, Any]) -> Any:
+        if "skops" in stored:
+            return unpacked_step(self.value(stored["skops"]), str(stored["class"])[:60])
         step, state = STEPS[stored["class"]](**self.fields(stored["params"])), self.fields(stored["state"])
         if any(name.startswith("_") or not name.endswith("_") for name in state):
             raise ValueError("state that is not a fitted attribute")
         if isinstance(step, BaseSVM):
             return step.restore(migrated(state, self.version))
         vars(step).update(state)
-        return step
+        return step.set_output(transform=stored["output"]) if stored.get("output") else step
 
     def fields(self, named: dict[str, Any]) -> dict[str, Any]:
         return {name: self.value(value) for name, value in named.items()}

@@ -163,7 +163,7 @@ def test_what_could_not_be_loaded_is_not_saved(saved):
     before = saved.read_bytes()
     faults = {
         "not fitted": SVC(),
-        "PCA cannot be saved": make_pipeline(PCA(), SVC()).fit(X, Y),
+        "PCA cannot be saved": make_pipeline(SVC(), PCA()),
         "share a name": SVC(kernel=scaled_dot(1) + scaled_dot(2)).fit(X, Y),
     }
     for message, model in faults.items():

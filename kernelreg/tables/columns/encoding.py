@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelreg.data.samples import Array, Samples, objects
-from kernelreg.errors import InputError
+from kernelreg.errors import InputError, optional
 from kernelreg.tables.columns.levels import positions
 from kernelreg.tables.columns.roles import Role
 from kernelreg.tables.columns.values import ANY_UNIT, FEW, date_features, days, numbers, usual_unit
@@ -26,7 +26,7 @@ Notices = Counter[tuple[str, str]]
 
 @dataclass(eq=False, repr=False)
 class Encoding:
-    form: str = "vectors"  # or any other of layout.FORMS
+    form: str = "vectors"  # or any other of layout.FORMS, or "frame"
     # The columns in use, each with its categories if it has any. Empty if the file held whole samples.
     columns: dict[str, list[Any]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
@@ -81,6 +81,8 @@ class Encoding:
                     f"The model takes one column, and {table.source} has {len(names)}. Name it with --text."
                 )
             return _texts(table, names[0], self.form)
+        if self.form == "frame":
+            return _data_frame(table, dict(zip(ours, names, strict=True)))
         if self.form == "graph":
             raise InputError(f"{table.source} cannot hold graphs, which the kernel takes. Give a TU folder.")
         if self.form == "categories":
@@ -138,6 +140,22 @@ class Encoding:
 def _is_gap(cell: str) -> bool:
     value = number(cell)
     return value != value
+
+
+def _data_frame(table: Table, names: dict[str, str]) -> Any:
+    """For a pipeline that prepares its own columns: numbers, or else text, as pandas would read them."""
+    columns = {}
+    for ours, theirs in names.items():
+        values, words, units = table.parse(theirs)
+        if len(words) or units:
+            cells, rows = table.distinct(theirs)
+            truths = {"true": True, "false": False} if {c.lower() for c in cells} <= {"true", "false"} else {}
+            columns[ours] = objects(np.nan if is_missing(c) else truths.get(c.lower(), c) for c in cells)[
+                rows
+            ]
+        else:
+            columns[ours] = values
+    return optional("pandas", "A pipeline that prepares its own columns").DataFrame(columns).infer_objects()
 
 
 def _texts(table: Table, name: str, form: str) -> Samples:

@@ -47,6 +47,7 @@ class Layout(Encoding, BaseEstimator):  # type: ignore[misc]
     width: int = 0  # of a bare matrix
     sparse: bool = False
     first_index: int | None = None  # of LIBSVM text
+    open_ended: bool = False  # whether LIBSVM text may have any higher indices
     gram_columns: list[int] = field(default_factory=list)  # each training row's, if not its own number
     missing: list[str] = field(default_factory=list)
     dialect: str = ""  # see Table.dialect
@@ -137,7 +138,10 @@ class Layout(Encoding, BaseEstimator):  # type: ignore[misc]
 
     def _samples(self, table: Table, names: list[str], notices: Notices) -> Samples:
         if table.samples is not None:
-            X = matrices.whole_samples(table, self.form, len(self.columns) or self.width, self.first_index)
+            width = 0 if self.open_ended and table.form == "libsvm" else len(self.columns) or self.width
+            X = matrices.whole_samples(table, self.form, width, self.first_index)
+            if self.open_ended:  # a sparse matrix may end early, even as kernel values
+                return X
             if self.parts or any(self.columns.values()):
                 raise InputError(f"The model needs columns of words, but {table.source} has only numbers.")
             if self.gaps:

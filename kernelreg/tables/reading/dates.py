@@ -44,7 +44,7 @@ def moments(cells: Any) -> Moments:
     b_or_name, a_or_name = np.fmax(b, second_month), np.fmax(a, first_month)
     year = np.select([digits["c"] == 4, digits["c"] == 2], [c, c + np.where(c < PIVOT, 2000, 1900)], np.nan)
     leads, short = (digits["a"] == 4) & ~np.isnan(a), digits["c"] == 0
-    # The spellings that leave no doubt: 42044, 2015-02-09, 2015-02, Feb 2015, 9 Feb 2015, Feb 9 2015, and no date.
+    # These leave no doubt: 42044, 2015-02-09, 2015-02, Feb 2015, 9 Feb 2015, Feb 9 2015, and no date.
     serial = text.str.extract(r"^([2-6]\d{4}(?:\.\d+)?)$").cast(float).to_numpy()
     cases = [
         (~np.isnan(serial), serial - SERIAL_OF_1970),

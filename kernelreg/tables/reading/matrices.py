@@ -46,11 +46,11 @@ def libsvm_tables(lines: Lines, source: str, size: int) -> Iterator[Table]:
                 )
             # The label may be any word, and in a Gram file to predict so may the serial number.
             pairs.append("0 " + row[len(label) :].lstrip().removeprefix("0:? "))
-        matrix = _parse(pairs, numbers, source)
+        matrix = parse_pairs(pairs, numbers, source)
         yield Table(source, ["label"], frame_of([labels]), np.array(numbers), samples=matrix, form="libsvm")
 
 
-def _parse(lines: list[str], numbers: list[int], source: str) -> Samples:
+def parse_pairs(lines: list[str], numbers: list[int], source: str) -> Samples:
     from scipy.sparse import csr_array
     from sklearn.datasets import load_svmlight_file
 
@@ -62,8 +62,8 @@ def _parse(lines: list[str], numbers: list[int], source: str) -> Samples:
             raise OverflowError
     except (ValueError, OverflowError) as error:
         if half := len(lines) // 2:  # the library does not say which line: halve until one is left
-            _parse(lines[:half], numbers[:half], source)
-            _parse(lines[half:], numbers[half:], source)
+            parse_pairs(lines[:half], numbers[:half], source)
+            parse_pairs(lines[half:], numbers[half:], source)
         cause = str(error).rstrip(".")[:120]
         cause = (
             f"an index is above the limit, {LARGEST_INDEX:,}" if isinstance(error, OverflowError) else cause
