@@ -3,7 +3,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
-from benchmarks.estimators import forms, held_out, rbf
+from benchmarks.estimators import forms, narrow, odd, wide
 from benchmarks.families import families, weights
 from benchmarks.formulas import formulas
 from benchmarks.interfaces import calls, commands, files, growth, tuning
@@ -13,8 +13,9 @@ from benchmarks.measure import PEERS
 SUITES = {
     suite.__name__: suite
     for suite in (
-        rbf,
-        held_out,
+        narrow,
+        wide,
+        odd,
         forms,
         calls,
         commands,
@@ -35,7 +36,7 @@ if __name__ == "__main__":
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument(
-        "suites", nargs="*", default=["rbf"], help="any of those below, or all (default: rbf)"
+        "suites", nargs="*", default=["narrow"], help="any of those below, or all (default: narrow)"
     )
     parser.add_argument(
         "--data", type=Path, help="a folder of NAME.npz and NAME.libsvm.gz (default: generate sets)"

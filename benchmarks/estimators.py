@@ -19,40 +19,33 @@ from benchmarks.measure import (
 CACHE = {"cache_size": 2000}
 
 
-def rbf(folder, sets=data.TUNED_ON):
-    """RBF on the ten sets. Targets: fit 6× with none under 3×, prediction 3× with none under 2×."""
-    table(
-        "set",
-        "fit",
-        "faster peer",
-        "speed-up",
-        "prediction",
-        "one row",
-        "score",
-        "its gap",
-        "MB",
-        "scikit-learn's",
-    )
+def race(folder, sets):
+    table("set", "fit", "faster peer", "speed-up", "prediction", "score", "its gap", "MB", "allowed")
     ratios = []
     for name in data.available(folder, sets):
-        ours, sklearn, best = compare(
-            folder, name, "SVR" if name in data.REGRESSION else "SVC", {"C": sets[name]} | CACHE
-        )
-        ratios.append((best.fit / ours.fit, best.predict / ours.predict, sklearn.one_row / ours.one_row))
-        quality = (
-            f"{ours.score:.4f}",
-            f"{ours.score - sklearn.score:+.4f}",
-            f"{ours.memory:.0f}",
-            f"{sklearn.memory:.0f}",
-        )
-        row(name, shown(ours.fit), shown(best.fit), *(f"{r:.1f}×" for r in ratios[-1]), *quality)
+        estimator = "SVR" if name in data.REGRESSION else "SVC"
+        ours, sklearn, best = compare(folder, name, estimator, {"C": sets[name]} | CACHE)
+        ratios.append((best.fit / ours.fit, best.predict / ours.predict))
+        scores = f"{ours.score:.4f}", f"{ours.score - sklearn.score:+.4f}"
+        memory = f"{ours.memory:.0f}", f"{sklearn.memory + ours.data:.0f}"
+        row(name, shown(ours.fit), shown(best.fit), *(f"{r:.1f}×" for r in ratios[-1]), *scores, *memory)
     if ratios:
         row("geometric mean", "", "", *(f"**{r:.1f}×**" for r in gmean(ratios)), "", "", "", "")
 
 
-def held_out(folder):
-    """The same on eight further sets, cut to 50,000 rows."""
-    rbf(folder, data.HELD_OUT)
+def narrow(folder):
+    """RBF on up to 200 columns. Targets: fit 10× with none under 5×, prediction 4× with none under 2.5×."""
+    race(folder, data.TUNED_ON | data.HELD_OUT)
+
+
+def wide(folder):
+    """Pixels and embeddings. Targets: fit 3× with none under 2×, prediction 3× with none under 1.5×."""
+    race(folder, data.WIDE)
+
+
+def odd(folder):
+    """Few rows, hundreds of classes, very many columns. Targets: fit 1.5× with none under 1×."""
+    race(folder, data.ODD)
 
 
 FORMS = [
@@ -64,6 +57,7 @@ FORMS = [
     ("satimage", "SVC", {"kernel": "poly"}, 3),
     ("reuters_r8", "SVC", {"kernel": "linear"}, 3),
     ("reuters_r8", "SVC", {}, 3),
+    ("w8a", "SVC", {}, 3),
     ("spambase", "SVC", {"probability": True}, 3),
     ("satimage", "SVC", {"probability": True}, 3),
     ("magic", "SVC", {"kernel": "linear"}, 8),
@@ -84,5 +78,7 @@ def forms(folder):
                 best.fit,
                 target,
             )
-    hard = isolated(measure_fit, OURS, folder, "magic", "SVC", {"kernel": "linear", "C": 1e3}, False)
+    hard = isolated(
+        measure_fit, OURS, "float32", folder, "magic", "SVC", {"kernel": "linear", "C": 1e3}, False
+    )
     ratio_row("the last, unscaled and at C=1000", hard.fit, "ours, scaled", ours.fit, 0.5)

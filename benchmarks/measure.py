@@ -16,6 +16,8 @@ from benchmarks import data
 
 OURS, SKLEARN, INTELEX = "kernelreg", "sklearn.svm", "sklearnex.svm"
 PEERS = [SKLEARN, INTELEX] if importlib.util.find_spec("sklearnex") else [SKLEARN]
+# scikit-learn works in float64 whatever it is given. intelex is up to twice as quick on float32.
+TYPES = "float32", "float64"
 
 
 def seconds(work, within=1.0, most=200):
@@ -55,11 +57,13 @@ class Fit(NamedTuple):
     one_row: float
     score: float
     memory: float
+    data: float  # MB, as float32
 
 
-def measure_fit(library, folder, name, estimator, options, scaled=True):
+def measure_fit(library, dtype, folder, name, estimator, options, scaled=True):
     warnings.simplefilter("ignore")
     X, X_test, y, y_test = data.load(folder, name, scaled)
+    X, X_test = X.astype(dtype), X_test.astype(dtype)
     module = importlib.import_module(library)
     model = getattr(module if hasattr(module, estimator) else importlib.import_module(SKLEARN), estimator)(
         **options
@@ -69,20 +73,30 @@ def measure_fit(library, folder, name, estimator, options, scaled=True):
     first = []
     memory = peak_growth(lambda: first.append(seconds(lambda: model.fit(X, y), most=1)))
     fit = (
-        min(first[0], seconds(lambda: model.fit(X, y), 2, 7))
+        min(first[0], seconds(lambda: model.fit(X, y), 2, 7 if first[0] > 0.02 else 50))
         if first[0] < 2.5 or library == OURS
         else first[0]
     )
     score = model.score(X_test, y_test) if hasattr(model, "score") else np.mean(model.predict(X_test) == 1)
     row = X_test[:1]
     return Fit(
-        fit, seconds(lambda: model.predict(X_test)), seconds(lambda: model.predict(row), 0.1), score, memory
+        fit,
+        seconds(lambda: model.predict(X_test)),
+        seconds(lambda: model.predict(row), 0.1),
+        score,
+        memory,
+        X.size / 2**18,
     )
 
 
-def compare(*case, peers=PEERS):
-    """Ours, scikit-learn's, and the best of the peers' in each measure."""
-    ours, *theirs = (isolated(measure_fit, library, *case) for library in [OURS, *peers])
+def compare(*case):
+    """Ours on float32, scikit-learn's, and the best in each measure of any peer on either type of input."""
+    runs = [
+        (OURS, "float32"),
+        (SKLEARN, "float64"),
+        *((peer, dtype) for peer in PEERS[1:] for dtype in TYPES),
+    ]
+    ours, *theirs = (isolated(measure_fit, *run, *case) for run in runs)
     return ours, theirs[0], Fit(*np.min(theirs, axis=0))
 
 

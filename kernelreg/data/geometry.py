@@ -72,7 +72,8 @@ def squared_distances(A: Samples, B: Samples) -> Array:
     near_a, near_b = A, B
     if not (is_sparse(A) or is_sparse(B)) and len(A):
         centre = A[len(A) // 2]
-        near_a, near_b = A - centre, B - centre
+        near_a = A - centre
+        near_b = near_a if B is A else B - centre
     with np.errstate(over="ignore", invalid="ignore"):
         sizes = np.add.outer(squared_norms(near_a), squared_norms(near_b))
         distances = dots(near_a, near_b)

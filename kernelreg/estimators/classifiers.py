@@ -1,9 +1,8 @@
 """Classification, with one machine for each pair of classes."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
 from kernelreg.kernels.parameters import nonnegative
 from kernelreg.solver import formulations
-from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.problem import Formulation, Pairs, Problem, Solution
 from kernelreg.solver.routing import NO_MARGIN
 
 # Pairs grow with the square of the classes. Far more than this is usually a regression target.
@@ -69,18 +68,13 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             [nonnegative(1).check(given.get(c, 1), f"The class_weight of {c!r}") for c in classes]
         )
 
-    def _problems(self, training: Training) -> list[Callable[[], Problem]]:
-        order = np.argsort(training.targets, kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(training.targets))[:-1])
-        present = [rows for rows in members if len(rows)]
-        return [partial(self._pair_problem, training, *pair) for pair in combinations(present, 2)]
+    def _problems(self, training: Training) -> Sequence[Callable[[], Problem]]:
+        labels, weights = training.targets, training.weights
+        if len(self.classes_) == 2:  # in the rows' own order, which spares the solver a copy of them
+            return [partial(self._formulation(), np.arange(len(labels)), 1.0 - 2 * labels, weights)]
+        return Pairs(labels, weights, self._formulation())
 
-    def _pair_problem(self, training: Training, first: Array, second: Array) -> Problem:
-        rows, sign = np.concatenate([first, second]), np.ones(len(first) + len(second))
-        sign[len(first) :] = -1
-        return self._problem(rows, sign, training.weights[rows])
-
-    def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
+    def _formulation(self) -> Formulation:
         raise NotImplementedError
 
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
@@ -94,9 +88,10 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         self.n_iter_[trained] = [solution.steps for solution in solutions]
 
         packed = np.zeros((classes - 1, len(labels)))
-        for solution in solutions:
-            first, second = labels[solution.rows[0]], labels[solution.rows[-1]]
-            packed[np.where(labels[solution.rows] == first, second - 1, first), solution.rows] = solution.beta
+        own, betas, *_ = zip(*solutions, strict=True)
+        rows, sizes = np.concatenate(own), list(map(len, own))
+        first, second = (side[trained].repeat(sizes) for side in pairs.members(classes))
+        packed[np.where(labels[rows] == first, second - 1, first), rows] = np.concatenate(betas)
         support = np.flatnonzero(packed.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
         self.n_support_ = np.bincount(labels[support], minlength=classes).astype(np.int32)
@@ -106,7 +101,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if checks.wants_probabilities(self):
             self.probA_, self.probB_ = np.zeros(len(trained)), -probability.CERTAIN * self.intercept_
             self.probA_[trained], self.probB_[trained] = probability.calibrate(
-                training, solutions, self._problem, self.random_state
+                training, solutions, self._formulation(), self.random_state
             )
         if classes == 2:
             self.intercept_, packed = 0 - self.intercept_, 0 - packed
@@ -191,8 +186,8 @@ class SVC(BaseClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
-        return formulations.c_classification(rows, sign, weights, self.C)
+    def _formulation(self) -> Formulation:
+        return partial(formulations.c_classification, C=self.C)
 
 
 class NuSVC(BaseClassifier):
@@ -228,7 +223,7 @@ class NuSVC(BaseClassifier):
         labels, in_loss, _ = super()._targets(y, weights)
         return labels, in_loss, in_loss  # here class weights are sample weights in every way
 
-    def _problems(self, training: Training) -> list[Callable[[], Problem]]:
+    def _problems(self, training: Training) -> Sequence[Callable[[], Problem]]:
         totals = np.bincount(training.targets, training.weights)
         formulations.check_nu(self.nu, totals[totals > 0])
         return super()._problems(training)
@@ -236,10 +231,10 @@ class NuSVC(BaseClassifier):
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         for solution in solutions:
             if solution.route == NO_MARGIN:
-                first, second = self.classes_[training.targets[solution.rows[[0, -1]]]].tolist()
+                first, second = self.classes_[np.unique(training.targets[solution.rows])].tolist()
                 message = f"At nu={self.nu:g} the classes {first!r} and {second!r} have no margin. Raise nu."
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return super()._store(training, solutions)
 
-    def _problem(self, rows: Array, sign: Array, weights: Array) -> Problem:
-        return formulations.nu_classification(rows, sign, weights, self.nu)
+    def _formulation(self) -> Formulation:
+        return partial(formulations.nu_classification, nu=self.nu)

@@ -1,6 +1,5 @@
 """Probabilities: Platt's sigmoid for each pair of classes, coupled as by Wu, Lin and Weng (2004)."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import Any
@@ -13,15 +12,13 @@ from kernelreg.data.samples import Array, spans
 from kernelreg.estimators import pairs
 from kernelreg.estimators.base import Training, warmed
 from kernelreg.parallel.threads import spread
-from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.problem import Formulation, Problem, Solution
 
 FOLDS = 5
 # Log odds are cut off here, so that no class ever has probability zero.
 CERTAIN = 30.0
 # A slope of zero or below would rank rows against the model.
 SMALLEST_SLOPE = 1e-6
-
-Formulation = Callable[[Array, Array, Array], Problem]
 
 
 def calibrate(
@@ -35,7 +32,7 @@ def calibrate(
     shuffled = check_random_state(0 if random_state is None else random_state).permutation(len(labels))
     fold = np.empty(len(labels), np.intp)
     fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
-    signs = [np.where(labels[s.rows] == labels[s.rows[0]], 1.0, -1.0) for s in solutions]
+    signs = [np.where(labels[s.rows] == labels[s.rows].min(), 1.0, -1.0) for s in solutions]
     with_folds = [pair for pair, sign in enumerate(signs) if min((sign > 0).sum(), (sign < 0).sum()) >= FOLDS]
 
     def without(pair: int, number: int) -> Problem:

@@ -26,7 +26,7 @@ MOST_LINES = 320
 # Nanoseconds in one thread's task. Handing it over takes about a sixth of that.
 TASK = 3e5
 # BLAS repacks both operands for each product, which only a large one repays.
-BLAS_TILE, BLAS_ROWS = 2**18, 512
+BLAS_TILES, BLAS_ROWS, BLAS_TASK = (2**15, 2**18), 384, 2e6
 # Numbers that are converted at a time.
 CHUNK = 2**17
 
@@ -81,7 +81,12 @@ class Compiled(Evaluator):
         # For a plain dot product, a weighted sum of kernel rows is one product with a weighted sum of rows.
         self.linear = not listing.givens and (measure(formula.root) or "·")[0] == "x·y"
         self.cheap = self.linear or (not listing.givens and listing.cost <= CHEAP_UP_TO)
-        self.tile, self.tallest = (BLAS_TILE, BLAS_ROWS) if listing.givens else (int(TASK / self.cost), 2**62)
+        self.tile, self.tallest = int(TASK / self.cost), 2**62
+        if listing.givens:
+            self.tile, self.tallest = (
+                max(BLAS_TILES[0], min(int(BLAS_TASK / self.cost), BLAS_TILES[1])),
+                BLAS_ROWS,
+            )
         self.used = [self._used(pair) for pair in listing.sparse]
 
     def _used(self, pair: tuple[Node, Node]) -> Numbering | None:

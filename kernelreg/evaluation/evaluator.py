@@ -71,35 +71,50 @@ class Evaluator:
         out[:, columns] += (self.values(A, B).T.astype(np.float64, copy=False) @ weights[rows]).T
 
     def tiles(self, height: int, width: int) -> tuple[list[slice], list[slice]]:
-        rows = max(1, min(height, max(self.tallest, self.tile // max(1, width))))
-        return spans(height, rows), spans(width, max(128, self.tile // rows // 64 * 64))
+        """Of about equal sizes, so that threads end together."""
+        rows = _even(height, max(self.tallest, self.tile // max(1, width)), 1)
+        columns = max(128, self.tile // rows // 64 * 64)
+        return spans(height, rows), spans(width, _even(width, columns, 2 if width > columns else 1, 64))
 
-    def fill(self, A: Any, B: Any, out: Array | None = None, places: Array | None = None) -> Array:
-        """The kernel's rows for A against B, written into `out` at these places or in order."""
+    def fill(
+        self,
+        A: Any,
+        B: Any,
+        out: Array | None = None,
+        places: Array | None = None,
+        mirror: Array | None = None,
+    ) -> Array:
+        """The kernel's rows for A against B, into `out` at these places or in order, and across `mirror`."""
         filled = np.empty((count(A), count(B)), self.dtype) if out is None else out
 
         def fill_tile(tile: tuple[slice, slice]) -> None:
             rows, columns = tile
-            filled[rows if places is None else places[rows], columns] = self.values(A[rows], B[columns])
+            filled[rows if places is None else places[rows], columns] = values = self.values(
+                A[rows], B[columns]
+            )
+            if mirror is not None:
+                mirror[columns, rows] = values.T
 
         rows, columns = self.tiles(count(A), count(B))
         spread(fill_tile, [(r, c) for r in rows for c in columns], self.threaded)
         return filled
 
-    def mirrored(self) -> Array:
-        """The whole matrix of its own rows, from one triangle."""
-        size = count(self.terms)
+    def mirrored(self, index: Array | None = None) -> Array:
+        """The whole matrix of its own rows, or of some, from one triangle."""
+        rows = self.rows if index is None else self.rows[index]
+        size = count(rows)
         gram = np.empty((size, size), self.dtype)
 
         def fill_tile(tile: tuple[slice, slice]) -> None:
-            values = self.values(*(self.rows[part] for part in tile))
-            gram[tile[::-1]] = values.T
-            gram[tile] = values
+            own = rows[tile[0]]
+            gram[tile] = values = self.values(own, own if tile[0] == tile[1] else rows[tile[1]])
+            if tile[0] != tile[1]:
+                gram[tile[::-1]] = values.T
 
         # Small tiles for a slow kernel: those on the diagonal are the only ones that compute pairs twice.
-        parts = spans(size, 256 if self.threaded else 16)
-        tiles = [(rows, columns) for i, rows in enumerate(parts) for columns in parts[i:]]
-        spread(fill_tile, tiles, self.threaded and size > 512)
+        parts = spans(size, _even(size, 256 if self.threaded else 16, 1))
+        tiles = [(first, second) for i, first in enumerate(parts) for second in parts[i:]]
+        spread(fill_tile, tiles, self.threaded and size * size * self.cost > 1e6)
         return gram
 
     def sums(self, A: Any, weights: Any, B: Any) -> Array:
@@ -114,6 +129,12 @@ class Evaluator:
 
         spread(add_up, columns, self.threaded)
         return out.T
+
+
+def _even(total: int, most: int, parts: int, step: int = 1) -> int:
+    """A size up to about `most`, in steps, that cuts the total into a multiple of `parts` like pieces."""
+    pieces = max(1, -(-total // (most * parts)) * parts)
+    return max(1, -(-total // (pieces * step))) * step
 
 
 def settled(formula: Formula, own: Blocks, A: Bundle, B: Bundle, by_numpy: bool = True) -> Array:

@@ -2,13 +2,12 @@
 
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from kernelreg.errors import KernelregError
 from kernelreg.parallel.threads import limited
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -47,12 +46,11 @@ class Parcel:
             return work(*arguments)
 
 
-def across_cluster(
-    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], kernel: object
-) -> list[Result]:
-    """`work` on batches of the items. There are few batches, because each carries the data with it."""
+def across_cluster(work: Callable[[slice], dict[int, Result]], most: int, kernel: object) -> list[Result]:
+    """The numbered results of `work` on each share of its jobs. Shares are few, as each carries the data."""
     from joblib import Parallel, delayed, effective_n_jobs
 
-    parcel, batches = Parcel(work, kernel), min(len(items), 3 * effective_n_jobs(-1))
-    done = Parallel(n_jobs=-1, batch_size=1)(delayed(parcel)(items[b::batches]) for b in range(batches))
-    return [done[i % batches][i // batches] for i in range(len(items))]
+    parcel, shares = Parcel(work, kernel), min(most, 3 * effective_n_jobs(-1))
+    done = Parallel(n_jobs=-1, batch_size=1)(delayed(parcel)(slice(at, None, shares)) for at in range(shares))
+    results = {number: result for share in done for number, result in share.items()}
+    return [results[number] for number in range(len(results))]

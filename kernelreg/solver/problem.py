@@ -5,11 +5,14 @@
 Its solution gives the model f(x) = Σ βᵢ k(xᵢ, x) + b, where b is the multiplier of the sum.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernelreg.data.samples import Array
+from kernelreg.parallel.forking import cached_property
 
 # Against the size of a kernel value: a ν-margin below this is none, and so is a hard margin whose
 # coefficients sum to more than the inverse of the second.
@@ -70,8 +73,42 @@ class Problem:
         return replace(self, start=beta)
 
 
-@dataclass(frozen=True)
-class Solution:
+# A classification from its rows, their signs and their weights.
+Formulation = Callable[[Array, Array, Array], Problem]
+
+
+class Pairs(Sequence[Callable[[], Problem]]):
+    """A problem for each pair of classes, whose first class has the sign 1."""
+
+    def __init__(self, labels: Array, weights: Array, formulate: Formulation) -> None:
+        sizes = np.bincount(labels)
+        self.rows, self.starts = np.argsort(labels, kind="stable"), np.append(0, sizes[sizes > 0].cumsum())
+        self.weights, self.formulate, self.classes = weights, formulate, len(self.starts) - 1
+
+    def __len__(self) -> int:
+        return self.classes * (self.classes - 1) // 2
+
+    @cached_property
+    def _members(self) -> tuple[Array, ...]:
+        return np.triu_indices(self.classes, 1)
+
+    def __getitem__(self, number: Any) -> Any:
+        first, second = (side[[number]] for side in self._members)
+        return lambda: self.joined(first, second)[1]
+
+    def joined(self, first: Array, second: Array) -> tuple[Array, Problem, Array, Array]:
+        """These pairs' numbers, their variables end to end, each pair's end, and each place in `rows`."""
+        classes = np.column_stack([first, second]).ravel()
+        sizes = self.starts[classes + 1] - self.starts[classes]
+        ends = sizes.cumsum()
+        places = np.arange(ends[-1]) + (self.starts[classes] - ends + sizes).repeat(sizes)
+        sign = (1.0 - np.arange(len(classes)) % 2 * 2).repeat(sizes)
+        numbers = first * (2 * self.classes - first - 1) // 2 + second - first - 1
+        rows = self.rows[places]
+        return numbers, self.formulate(rows, sign, self.weights[rows]), ends[1::2].copy(), places
+
+
+class Solution(NamedTuple):
     rows: Array
     beta: Array
     multipliers: Array  # of each group's sum
@@ -85,7 +122,7 @@ class Solution:
 
     @property
     def intercept(self) -> float:
-        return float(self.multipliers.sum() / len(self.multipliers))
+        return float(sum(self.multipliers.tolist()) / len(self.multipliers))
 
 
 def margin(problem: Problem, multipliers: Array) -> float:
@@ -98,9 +135,8 @@ def in_decision_units(problem: Problem, solution: Solution) -> Solution:
     if unit == 1:
         return solution
     if unit <= 0:  # stopped before any margin showed
-        return replace(solution, gap=np.inf)
-    return replace(
-        solution,
+        return solution._replace(gap=np.inf)
+    return solution._replace(
         beta=solution.beta / unit,
         multipliers=solution.multipliers / unit,
         gap=solution.gap / unit,

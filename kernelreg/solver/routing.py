@@ -5,7 +5,7 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array, Prepared, count, is_sparse, spans
+from kernelreg.data.samples import Array, Prepared, count, is_sparse
 from kernelreg.errors import InputError, PrecisionError
 from kernelreg.evaluation.stored import Stored
 from kernelreg.parallel.cluster import across_cluster, on_cluster
@@ -21,7 +21,7 @@ from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.progress import report
 from kernelreg.parallel.threads import cores, spread
 from kernelreg.solver.dual import working_set
-from kernelreg.solver.dual.batches import solve_easy
+from kernelreg.solver.dual.batches import Batch, batches_of, solve_easy
 from kernelreg.solver.dual.descent import OutOfTime, Run
 from kernelreg.solver.dual.ladder import SMALL, TrainingLadder
 from kernelreg.solver.planning import (
@@ -34,7 +34,7 @@ from kernelreg.solver.planning import (
     plan,
 )
 from kernelreg.solver.primal.features import Features
-from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units, margin
+from kernelreg.solver.problem import NoMargin, Pairs, Problem, Solution, in_decision_units, margin
 from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
 from kernelreg.validation.gate import Admitted
 
@@ -43,8 +43,8 @@ ROUTES = ("auto", "working_set", "features", "qp")
 NO_MARGIN = "none"
 # Polishing starts with the whole gradient, which on more rows costs more than the feature route did.
 LARGEST_POLISH = 10_000
-# From this many problems, they are tried in batches of about this many variables.
-MANY, BATCH_VARIABLES = 10, 2**14
+# From this many problems, they are tried in batches.
+MANY = 3
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -86,7 +86,7 @@ class Solver:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Solver, (self.admitted, self.settings)
+        return Solver, (self.admitted, self.settings, self.reused)
 
     @cached_property
     def map_length(self) -> int:
@@ -134,35 +134,42 @@ class Solver:
     def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
         if len(problems) > 1 and on_cluster() and not self._remote:
-            made = [partial(replace, make()) for make in problems]  # their makers hold the whole estimator
-            return across_cluster(self._solve_here, made, self.admitted.kernel)
-        return self._solve_here(problems)
+            if not isinstance(problems, Pairs):  # other makers may hold the whole estimator
+                problems = [partial(replace, make()) for make in problems]
+            return across_cluster(partial(self._solve_here, problems), len(problems), self.admitted.kernel)
+        solutions = self._solve_here(problems, slice(None))
+        return [solutions[number] for number in range(len(problems))]
 
-    def _solve_here(self, makers: Sequence[Callable[[], Problem]]) -> list[Solution]:
-        total, done = len(makers), itertools.count(1)
+    def _solve_here(self, makers: Sequence[Callable[[], Problem]], share: slice) -> dict[int, Solution]:
+        total, solutions = len(makers), dict[int, Solution]()
         budget, alone = self.settings.cache_bytes // min(total or 1, cores()), total == 1
 
-        def solve_batch(part: slice) -> list[Solution]:
-            problems = [make() for make in makers[part]]
-            tried = solve_easy(self.ladder, problems, self.settings.tol, budget) if batch > 1 else problems
-            solutions = []
-            for each in tried:
-                solutions.append(each if isinstance(each, Solution) else self.solve(each, budget, alone))
-                report("solving", next(done), total)
-            return solutions
+        def finish(numbers: Iterable[int], tried: Sequence[Solution | Problem]) -> None:
+            for number, each in zip(numbers, tried, strict=True):
+                solutions[number] = each if isinstance(each, Solution) else self.solve(each, budget, alone)
+            report("solving", len(solutions), total)
 
-        batch = self._batch_size(makers[0](), total) if total >= MANY else 1
-        self._in_small_parts = batch > 1
-        return [
-            each for part in spread(solve_batch, spans(total, batch), self.worth_threads) for each in part
-        ]
+        def solve_batch(make: Callable[[], Batch]) -> None:
+            batch = make()
+            numbers = batch.numbers.tolist()
+            tried = solve_easy(self.ladder, batch, self.settings.tol, self.reused)
+            del batch  # and its kernel values, before any of its problems needs a cache
+            finish(numbers, tried)
 
-    def _batch_size(self, typical: Problem, total: int) -> int:
-        n = len(typical.rows)
+        if total >= MANY and (size := self._size_in_batches(makers[0]())):
+            self._in_small_parts = True
+            evaluator = next(iter(self.ladder)).evaluator
+            spread(solve_batch, batches_of(evaluator, makers, size, budget)[share], self.worth_threads)
+        else:
+            spread(lambda at: finish([at], [makers[at]()]), range(total)[share], self.worth_threads)
+        return solutions
+
+    def _size_in_batches(self, typical: Problem) -> int:
+        """Of this problem, or zero if problems like it cannot be solved together."""
         plain = self.settings.max_steps == np.inf and not self.settings.verbose and not typical.start.any()
-        if not plain or self._attempts(n, alone=False)[0].route != "working_set":
-            return 1
-        return max(1, min(BATCH_VARIABLES // n, total // 4 + 1))
+        return len(typical.rows) * (
+            plain and self._attempts(len(typical.rows), alone=False)[0].route == "working_set"
+        )
 
     def _attempts(self, n: int, alone: bool) -> list[Attempt]:
         if self.settings.route != "auto":
@@ -221,7 +228,7 @@ class Solver:
                 polished = self._by_working_set(
                     problem.starting_at(solution.beta), tol, budget, False, allowance
                 )
-                return replace(polished, route="features", steps=solution.steps)
+                return polished._replace(route="features", steps=solution.steps)
         return solution
 
     def _by_working_set(

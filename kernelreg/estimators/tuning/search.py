@@ -183,7 +183,7 @@ def _search(
             if on_cluster():
                 kernels = dict.fromkeys(str(svm_of(path.model).kernel) for path, _ in jobs)
                 results = across_cluster(
-                    partial(_walk_all, X, y, weights, scorer), jobs, " or ".join(kernels)
+                    partial(_walk_all, X, y, weights, scorer, jobs), len(jobs), " or ".join(kernels)
                 )
             else:
                 results = spread(one, jobs)
@@ -214,9 +214,9 @@ def _accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
 
 
 def _walk_all(
-    X: Any, y: Any, weights: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]]
-) -> list[dict[int, Cell]]:
-    return [path.walk(X, y, weights, split, scorer) for path, split in jobs]
+    X: Any, y: Any, weights: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]], share: slice
+) -> dict[int, dict[int, Cell]]:
+    return {at: path.walk(X, y, weights, split, scorer) for at, (path, split) in [*enumerate(jobs)][share]}
 
 
 def _results(settings: list[dict[str, Any]], cells: list[list[Cell]]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array
+from kernelreg.data.samples import Array, count
 from kernelreg.evaluation.evaluator import Evaluator
 from kernelreg.evaluation.stored import gather, row_sum
 from kernelreg.evaluation.tiles import Source
@@ -20,7 +20,8 @@ class Matrix:
 
     @cached_property
     def columns(self) -> Any:
-        return self._take(slice(None))
+        everyone = len(self.rows) == count(self.evaluator.rows) and (np.diff(self.rows) == 1).all()
+        return self.evaluator.rows if everyone else self._take(slice(None))
 
     def _take(self, index: Array | slice) -> Any:
         return self.evaluator.rows[self.rows[index]]
