@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info
 from benchmarks.estimators import forms, narrow, odd, wide
 from benchmarks.families import families, weights
 from benchmarks.formulas import formulas
-from benchmarks.interfaces import calls, commands, files, growth, tuning
+from benchmarks.interfaces import calls, commands, files, growth, one_row, tuning
 from benchmarks.large import large
 from benchmarks.measure import PEERS
 
@@ -18,6 +18,7 @@ SUITES = {
         odd,
         forms,
         calls,
+        one_row,
         commands,
         files,
         tuning,

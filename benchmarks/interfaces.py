@@ -178,3 +178,22 @@ def growth(folder):
             times.append(seconds(lambda: model.fit(X, y)))  # noqa: B023
             jobs.append(X.size * len(model.support_))
         row(what, *map(shown, times), f"{times[1] / times[0]:.0f}×", f"{jobs[1] / jobs[0]:.0f}×")
+
+
+def one_row(folder):
+    """`predict` on one row, beside scikit-learn's SVC in ONNX Runtime. Needs skl2onnx."""
+    from onnxruntime import InferenceSession
+    from skl2onnx import to_onnx
+
+    ratio_table()
+    sets = {"iris": datasets.load_iris(return_X_y=True), "wdbc": datasets.load_breast_cancer(return_X_y=True)}
+    for name in data.available(folder, ["spambase", "satimage", "magic", "usps"]):
+        sets[name] = data.load(folder, name)[::2]
+    for name, (X, y) in sets.items():
+        X, one = X.astype(np.float32), X[:1].astype(np.float32)
+        model = kernelreg.SVC(C=10).fit(X, y)
+        graph = to_onnx(svm.SVC(C=10).fit(X, y), one, options={"zipmap": False})
+        session = InferenceSession(graph.SerializeToString())
+        ours = seconds(lambda: model.predict(one), most=2000)  # noqa: B023
+        theirs = seconds(lambda: session.run(["label"], {"X": one}), most=2000)  # noqa: B023
+        ratio_row(f"{name}, {len(model.support_)} support vectors", ours, "ONNX Runtime", theirs, 0.5)

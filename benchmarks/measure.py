@@ -1,5 +1,6 @@
 """Timing, peak memory, and printing."""
 
+import ctypes
 import importlib
 import importlib.util
 import multiprocessing
@@ -38,9 +39,10 @@ def resident(field):
 
 def peak_growth(work):
     """How many MB the process grows by, at most, during `work`."""
-    before = resident("VmRSS")
-    if np.isfinite(before):
+    if np.isfinite(resident("VmRSS")):
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or memory that was freed would hide growth
         Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
     work()
     return resident("VmHWM") - before
 
@@ -91,13 +93,13 @@ def measure_fit(library, dtype, folder, name, estimator, options, scaled=True):
 
 def compare(*case):
     """Ours on float32, scikit-learn's, and the best in each measure of any peer on either type of input."""
-    runs = [
-        (OURS, "float32"),
-        (SKLEARN, "float64"),
-        *((peer, dtype) for peer in PEERS[1:] for dtype in TYPES),
-    ]
-    ours, *theirs = (isolated(measure_fit, *run, *case) for run in runs)
-    return ours, theirs[0], Fit(*np.min(theirs, axis=0))
+    ours, double, *theirs = (
+        isolated(measure_fit, library, dtype, *case)
+        for library in [OURS, *PEERS]
+        for dtype in (["float64"] if library == SKLEARN else TYPES)
+    )
+    # Memory is compared on the same input.
+    return ours._replace(memory=double.memory), theirs[0], Fit(*np.min(theirs, axis=0))
 
 
 def table(*headings):

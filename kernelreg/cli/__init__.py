@@ -36,7 +36,7 @@ def run(args: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     # Imports make many objects and little garbage: searching them takes a fifth of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

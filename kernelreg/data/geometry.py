@@ -50,7 +50,9 @@ def _with_values(X: Samples, values: Array) -> Samples:
 
 
 def squared_norms(X: Samples) -> Array:
-    return row_sums(_with_values(X, X.data**2)) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+    if is_sparse(X):
+        return row_sums(_with_values(X, X.data**2))
+    return np.asarray(np.vecdot(X, X) if X.shape[1] > 32 else np.einsum("ij,ij->i", X, X))  # the quicker
 
 
 def dots(A: Samples, B: Samples) -> Array:
@@ -70,21 +72,30 @@ def dots(A: Samples, B: Samples) -> Array:
 def squared_distances(A: Samples, B: Samples) -> Array:
     """By a matrix product, and by direct differences where that would cancel."""
     near_a, near_b = A, B
-    if not (is_sparse(A) or is_sparse(B)) and len(A):
-        centre = A[len(A) // 2]
-        near_a = A - centre
-        near_b = near_a if B is A else B - centre
     with np.errstate(over="ignore", invalid="ignore"):
-        sizes = np.add.outer(squared_norms(near_a), squared_norms(near_b))
+        if not (is_sparse(A) or is_sparse(B)) and len(A) and _lies_far_out(A):
+            near_a = A - A[len(A) // 2]
+            near_b = near_a if B is A else B - A[len(A) // 2]
+        norms = squared_norms(near_a)
+        sizes = np.add.outer(norms, norms if B is A else squared_norms(near_b))
         distances = dots(near_a, near_b)
         distances *= -2
         distances += sizes
         sizes *= CANCELLATION
+        if B is A:
+            np.fill_diagonal(distances, 0)
+            np.fill_diagonal(sizes, 0)
         rows, columns = np.divmod(np.flatnonzero(~(distances >= sizes)), max(1, B.shape[0]))
         per_row = A.nnz // max(1, A.shape[0]) if is_sparse(A) and is_sparse(B) else A.shape[1]
         for part in spans(len(rows), SCRATCH // (per_row + 1) + 1):
             distances[rows[part], columns[part]] = squared_norms(A[rows[part]] - B[columns[part]])
     return distances
+
+
+def _lies_far_out(X: Array) -> bool:
+    """Whether the rows seem to be much nearer to each other than to zero."""
+    centre = X[len(X) // 2]
+    return bool(8 * squared_norms(X[:: len(X) // 2 + 1] - centre).min() < centre @ centre)
 
 
 def manhattan_distances(A: Samples, B: Samples) -> Array:

@@ -18,12 +18,12 @@ Prepared: TypeAlias = Any
 
 def is_sparse(X: Any) -> bool:
     # Nothing can be sparse before scipy.sparse is loaded, and loading it would slow `kernelreg list`.
-    sparse = sys.modules.get("scipy.sparse")
-    return not isinstance(X, np.ndarray) and sparse is not None and bool(sparse.issparse(X))
+    sparse = None if isinstance(X, np.ndarray) else sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
 
 
 def count(X: Prepared) -> int:
-    return int(X.shape[0]) if is_sparse(X) else len(X)
+    return len(X) if isinstance(X, np.ndarray) or not is_sparse(X) else int(X.shape[0])
 
 
 def dense(X: Any) -> Array:

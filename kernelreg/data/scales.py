@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernelreg.data.geometry import row_sums
+from kernelreg.data.geometry import row_sums, squared_norms
 from kernelreg.data.samples import Array, Samples, is_sparse, spans
 
 Rule = Callable[[Samples, Array | None], float]
@@ -21,11 +21,11 @@ def inverse_variance(X: Samples, weights: Array | None = None) -> float:
     if is_sparse(X):
         stored = np.diff(X.indptr)
         spread = np.repeat(share, stored) @ (X.data - mean) ** 2 + share @ (width - stored) * mean**2
-    else:
+    elif (spread := share @ squared_norms(X) - width * mean**2) < width * mean**2:  # it lost digits
         spread = 0.0
         for rows in spans(n, max(1, 2**15 // width)):  # pieces that stay in the processor's cache
             centred = X[rows] - mean
-            spread += share[rows] @ np.einsum("ij,ij->i", centred, centred)
+            spread += share[rows] @ squared_norms(centred)
     # A spread at the rounding level of the mean is constant data.
     return float(1 / spread) if width * (1e-15 * mean) ** 2 + 1e-300 < spread < np.inf else 1.0
 

@@ -41,8 +41,8 @@ LARGEST_VALUE = 1e150
 
 def check_parameters(params: Mapping[str, Any]) -> None:
     for name, allowed in _RANGES.items():
-        if name in params and not any(
-            np.ndim(params[name]) == 0 and params[name] == v for v in _ALSO_ALLOWED.get(name, ())
+        if name in params and not (
+            isinstance(params[name], str | float | None) and params[name] in _ALSO_ALLOWED.get(name, ())
         ):
             allowed.check(params[name], name)
 
@@ -54,8 +54,12 @@ def wants_probabilities(estimator: Any) -> bool:
 def check_magnitude(X: Samples) -> None:
     for part in X.parts.values() if isinstance(X, Records) else ():
         check_magnitude(part)
-    values = X.data if is_sparse(X) else X
-    if X.ndim == 2 and max(values.max(initial=0), -values.min(initial=0)) > LARGEST_VALUE:
+    if X.ndim != 2:
+        return
+    values = X.data if is_sparse(X) else X.ravel()
+    with np.errstate(over="ignore"):  # the sum of squares is the quickest way to see that all is well
+        suspect = not values @ values < LARGEST_VALUE**2
+    if suspect and np.abs(values).max() > LARGEST_VALUE:
         row, column = divmod(int(abs(X).argmax()), X.shape[1])
         reason = "scale the columns. The dual coefficients or intercepts are not finite for data this large"
         raise RowError(row, f"reaches {abs(X).max():.3g}", column, reason)

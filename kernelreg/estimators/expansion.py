@@ -1,5 +1,6 @@
 """A fitted model's decision values, Σ βᵢ k(xᵢ, x) + b, in blocks and on threads."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, spans
 from kernelreg.errors import RowError, among
 from kernelreg.estimators import pairs
+from kernelreg.evaluation.precision import Ladder
 from kernelreg.evaluation.prediction import WeightedSums
 from kernelreg.kernels.embedding import Embedding
 from kernelreg.kernels.kernel import Kernel
@@ -77,6 +79,11 @@ class Expansion:
             return dense(self.kernel.feature_block(X) @ self.in_features)
         return self._weighted_sums(batch)(self.kernel.prepare(X))
 
+    def borrow(self, ladder: Ladder, support: Array) -> None:
+        """Predict with the evaluators of the training set, in which the support vectors have these places."""
+        if self.kernel is not None and not ladder.plan.stored:
+            self._made[sys.maxsize] = WeightedSums.as_solved(ladder, self.precision, self.weights, support)
+
     @cached_property
     def _made(self) -> dict[int, WeightedSums]:
         return {}
@@ -85,8 +92,10 @@ class Expansion:
         """Made once, or again for a larger batch if the kernel has so far run in Python."""
         assert self.kernel is not None
         made, pairs = self._made, batch * len(self.support)
-        if not made or (pairs > 4 * max(made) and not made[max(made)].threaded):
+        if not made or (pairs > 4 * max(made) and not made[max(made)].ladder.plan.threaded):
             rows = self.kernel.prepare(self.vectors) if self.prepared is None else self.prepared
             plan = self.kernel.for_pairs(pairs, rows)
-            made[pairs] = WeightedSums(plan, rows, self.weights, self.precision, min(self.tol, 1e-3) / 4)
+            made[pairs] = WeightedSums.within(
+                min(self.tol, 1e-3) / 4, plan, rows, self.weights, self.precision
+            )
         return made[max(made)]

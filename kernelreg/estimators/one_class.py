@@ -63,7 +63,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
         stored = super()._store(training, solutions)
         # Rows on the boundary count as inside. Each is found only to the gap, and predicted with rounding.
         (solution,) = solutions
-        rounding = 1e-12 * abs(solution.intercept) if solution.precision == "exact" else solution.tol / 2
+        rounding = 1e-12 * abs(solution.intercept) + solution.tol / 2
         self.intercept_ += min(abs(solution.gap), self.tol) + rounding + 1e-300
         return stored
 

@@ -4,8 +4,9 @@ A tile holds LANES samples transposed, one line for each column. Each step acts 
 worth of a line at once, so that a value never leaves the registers between the data and the result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from ctypes import CFUNCTYPE, c_int64
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -21,37 +22,18 @@ from kernelreg.evaluation.listing import Step
 from kernelreg.evaluation.vector_math import I32, I64, VectorMath
 
 # All are 64-bit integers: addresses, counts, and strides in numbers.
-ARGUMENTS = (
-    *(
-        "settings",
-        "constants",
-        "dense",
-        "width",
-        "starts",
-        "columns",
-        "values",
-        "height",
-        "rows",
-        "row_count",
-    ),
-    *(
-        "tiles",
-        "tile_count",
-        "tile_size",
-        "lines",
-        "given",
-        "given_stride",
-        "given_size",
-        "out",
-        "out_stride",
-    ),
-)
+ARGUMENTS = [
+    *["settings", "constants", "dense", "width", "starts", "columns", "values", "height"],
+    *["rows", "row_count", "tiles", "tile_count", "tile_size", "lines"],
+    *["given", "given_stride", "given_size", "out", "out_stride"],
+]
 STARTS = {np.add.reduce: 0.0, np.multiply.reduce: 1.0, np.maximum.reduce: -np.inf, np.minimum.reduce: np.inf}
 
 
 class Code(NamedTuple):
     address: int
     engine: Any  # which owns the memory at that address
+    call: Callable[..., None]  # from Python, without the GIL
 
 
 @cache
@@ -79,7 +61,8 @@ def compiled(steps: tuple[Step, ...], dtype: np.dtype[Any], sharp: bool, careful
         machine = llvm.Target.from_default_triple().create_target_machine(name, features, opt=2, jit=True)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(str(module)), machine)
         engine.finalize_object()
-        return Code(engine.get_function_address("values"), engine)
+        address = engine.get_function_address("values")
+    return Code(address, engine, CFUNCTYPE(None, *[c_int64] * len(ARGUMENTS))(address))
 
 
 class _Writer:

@@ -9,8 +9,8 @@ import numpy as np
 from kernelreg.data.samples import Array, Bundle, is_sparse, spans
 from kernelreg.evaluation import bits, codegen, tiles
 from kernelreg.evaluation.evaluator import Blocks, Evaluator, settled
-from kernelreg.evaluation.lanes import LANES, aligned, padded
-from kernelreg.evaluation.listing import Listing, listed
+from kernelreg.evaluation.lanes import LANES, address, aligned, padded
+from kernelreg.evaluation.listing import listed
 from kernelreg.evaluation.lowering import BLAS_FROM, Given, Lowering, ties
 from kernelreg.evaluation.numbering import Numbering
 from kernelreg.evaluation.tiles import BURST, Packed, Program, Source, Weights
@@ -26,7 +26,7 @@ MOST_LINES = 320
 # Nanoseconds in one thread's task. Handing it over takes about a sixth of that.
 TASK = 3e5
 # BLAS repacks both operands for each product, which only a large one repays.
-BLAS_TILES, BLAS_ROWS, BLAS_TASK = (2**15, 2**18), 384, 2e6
+BLAS_TILES, BLAS_ROWS, BLAS_TASK = (2**12, 2**18), 384, 2e6
 # Numbers that are converted at a time.
 CHUNK = 2**17
 
@@ -57,8 +57,9 @@ def compiled(
     lowering = Lowering(formula, terms, precision, blas_from)
     if not (root := lowering.lowered()):
         return None
-    listing = listed(root, lowering.stored, single=precision == "float32")
-    return (Exact if precision == "exact" else Compiled)(formula, own, terms, precision, listing)
+    return (Exact if precision == "exact" else Compiled)(
+        formula, own, terms, precision, root, lowering.stored
+    )
 
 
 class Compiled(Evaluator):
@@ -68,14 +69,23 @@ class Compiled(Evaluator):
     """
 
     def __init__(
-        self, formula: Formula, own: Blocks, terms: Bundle, precision: str, listing: Listing
+        self,
+        formula: Formula,
+        own: Blocks,
+        terms: Bundle,
+        precision: str,
+        root: Node,
+        stored: dict[Node, float],
     ) -> None:
+        """`root` is the formula lowered, and `stored` has the usual length of each sparse sum in it."""
         super().__init__(own, terms, np.float32 if precision == "float32" else np.float64)
-        self.formula, self.precision, self.listing = formula, precision, listing
+        self.formula, self.precision, self.root = formula, precision, root
+        self.listing = listing = listed(root, stored, single=precision == "float32")
         self.code = codegen.compiled(tuple(listing.steps), self.dtype, listing.sharp, precision == "exact")
         with np.errstate(over="ignore"):
             constants = np.concatenate([[], *listing.constants]).astype(self.dtype)
         self.program = Program(self.code.address, np.array(listing.settings, np.int64), constants)
+        self._program = address(self.program.settings), address(constants)
         self.threaded = all(block.data.threaded for block in formula.blocks)
         self.cost = listing.cost * self.dtype.itemsize / 4
         # For a plain dot product, a weighted sum of kernel rows is one product with a weighted sum of rows.
@@ -179,8 +189,35 @@ class Compiled(Evaluator):
 
     def _values(self, A: Encoded, B: Encoded) -> Array:
         values = aligned(len(A) * padded(len(B)), self.dtype)
-        self._evaluate(A, B, _NO_WEIGHTS, 0, values, np.empty((0, 0)), 0)
+        if self.listing.sparse:
+            self._evaluate(A, B, _NO_WEIGHTS, 0, values, np.empty((0, 0)), 0)
+        else:
+            self.run(A.packed.dense, np.ascontiguousarray(A.rows), self.laid(B), values, self._given(A, B))
         return np.reshape(values, (len(A), padded(len(B))))[:, : len(B)]
+
+    def laid(self, B: Encoded) -> Array:
+        """Its dense numbers as tiles × columns × lanes. Spare lanes repeat the last row."""
+        rows = B.rows.take(np.arange(padded(len(B))).reshape(-1, LANES), mode="clip")
+        shape = len(rows), self.listing.width, LANES
+        laid: Array = aligned(math.prod(shape), self.dtype).reshape(shape)
+        laid[:] = B.packed.dense.take(rows, axis=0).transpose(0, 2, 1)
+        return laid
+
+    def run(self, dense: Array, rows: Array, laid: Array, out: Array, given: Array | None = None) -> None:
+        """These rows of a table against tiles, for code with no sparse sums. All arrays are contiguous."""
+        (count, width, _), stride = laid.shape, len(laid) * LANES
+        self.code.call(
+            *(*self._program, address(dense), width, 0, 0, 0, 0),
+            *(address(rows), len(rows), address(laid), count, width * LANES, 0),
+            *(0 if given is None else address(given), stride, len(rows) * stride, address(out), stride),
+        )
+
+    def _given(self, A: Encoded, B: Encoded) -> Array:
+        given = np.empty((len(self.listing.givens), len(A), padded(len(B))), self.dtype)
+        for block, each in zip(given, self.listing.givens, strict=True):
+            block[:, len(B) :] = 0
+            _give(each, A.operands[each.kind, each.x], B.operands[each.kind, each.y], block[:, : len(B)])
+        return given
 
     def add_sums(
         self, A: Encoded, weights: Weights, rows: slice, B: Encoded, out: Array, columns: slice
@@ -209,11 +246,7 @@ class Compiled(Evaluator):
         out: Array,
         offset: int,
     ) -> None:
-        packed, stride = B.packed, padded(len(B))
-        given = np.empty((len(self.listing.givens), len(A), stride), self.dtype)
-        for block, each in zip(given, self.listing.givens, strict=True):
-            block[:, len(B) :] = 0
-            _give(each, A.operands[each.kind, each.x], B.operands[each.kind, each.y], block[:, : len(B)])
+        packed, given = B.packed, self._given(A, B)
         lines = packed.sparse_width
         if lines > 4096:  # a wide tile needs only as many lines as it has entries
             longest = (
@@ -240,10 +273,7 @@ class Exact(Compiled):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.linear = self.cheap = False
-        self.tile, self.tallest = (
-            max(Evaluator.tile, self.tile * bool(self.listing.givens)),
-            Evaluator.tallest,
-        )
+        self.tile, self.tallest = self.tile if self.listing.givens else Evaluator.tile, Evaluator.tallest
         self.has_ties = bool(ties(self.formula.root, "exact"))
 
     def source(self, rows: Array) -> None:

@@ -52,6 +52,11 @@ class Evaluator:
         """Its own terms, encoded."""
         return self.encode(self.terms)
 
+    @property
+    def computing(self) -> "Evaluator":
+        """The one that can compute the same values for new rows."""
+        return self
+
     def encode(self, terms: Prepared) -> Any:
         """Rows as this evaluator takes them. The result can be indexed like the rows themselves."""
         return terms
@@ -73,7 +78,7 @@ class Evaluator:
     def tiles(self, height: int, width: int) -> tuple[list[slice], list[slice]]:
         """Of about equal sizes, so that threads end together."""
         rows = _even(height, max(self.tallest, self.tile // max(1, width)), 1)
-        columns = max(128, self.tile // rows // 64 * 64)
+        columns = max(64 if self.cost > 100 else 128, self.tile // rows // 64 * 64)
         return spans(height, rows), spans(width, _even(width, columns, 2 if width > columns else 1, 64))
 
     def fill(

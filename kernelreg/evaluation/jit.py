@@ -1,5 +1,6 @@
 """How the package compiles its inner loops."""
 
+import gc
 import pickle
 import signal
 import threading
@@ -14,6 +15,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from kernelreg.errors import KernelregError
@@ -38,7 +40,7 @@ def jit(func: Callable[..., Any]) -> Callable[..., Any]:
     if numba.config.DISABLE_JIT:
         return _switched_off if own and "builtin" not in func.__module__ else func
     compiled: Any = numba.njit(func, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    compiled.compile = _interruptible()(compiled.compile)
+    compiled.compile = _interruptible()(_without_collection()(compiled.compile))
     with suppress(RuntimeError):  # nowhere to keep it
         compiled._cache = _Cache(func)
     return compiled  # type: ignore[no-any-return]
@@ -72,6 +74,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, func: Callable[..., Any]) -> None:
         super().__init__(func)
         self._cache_file.__class__ = _SealedFiles
+
+    def load_overload(self, signature: object, context: object) -> object:
+        if not self._py_func.__module__.startswith("kernelreg."):
+            return super().load_overload(signature, context)
+        # numba would first import all that it can compile, which our loops need only to be compiled.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):
@@ -108,6 +118,18 @@ def _interruptible() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         interrupts.on_start(None)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Compiling makes many objects that live on. Searching them for garbage takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def inline(func: Function) -> Function:

@@ -5,12 +5,13 @@ numba vectorises only simple loops. Arithmetic operators work on lanes, and a sc
 
 import operator
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from kernelreg.evaluation.jit import inline
 
@@ -69,13 +70,21 @@ def _binary(emit: Callable[..., Any]) -> Any:
 
 
 def _overload_arithmetic(name: str, *operators: Any) -> None:
-    step = _binary(lambda builder, _, x, y: getattr(builder, name)(x, y, flags=["contract"]))
+    """At numba's lowest level: through `overload`, each use would be compiled as a function of its own."""
 
-    def on_lanes(x, y):  # type: ignore[no-untyped-def]
-        return (lambda x, y: step(x, y)) if isinstance(x, Lanes) or isinstance(y, Lanes) else None
+    def typed(*kinds: Any) -> Any:
+        return _elementwise(lambda builder, _, x, y: getattr(builder, name)(x, y, flags=["contract"]), *kinds)
+
+    def result(x: Any, y: Any) -> Any:
+        return typed(x, y)[0] if isinstance(x, Lanes) or isinstance(y, Lanes) else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return typed(*signature.args)[1](context, builder, signature, values)
 
     for each in operators:
-        overload(each, inline="always")(on_lanes)
+        type_callable(each)(lambda context: result)
+        for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(each, *kinds)(generate)
 
 
 _overload_arithmetic("fadd", operator.add, operator.iadd)
@@ -164,5 +173,10 @@ def padded(size: int) -> int:
 def aligned(size: int, dtype: Any) -> Any:
     """An empty array that starts on a cache line: a load across two lines takes twice as long."""
     room = np.empty(size + LANES, dtype)
-    start = -room.__array_interface__["data"][0] % 64 // room.itemsize
+    start = -address(room) % 64 // room.itemsize
     return room[start : start + size]
+
+
+def address(array: Any) -> int:
+    """Of a contiguous array that can be written to. `array.ctypes.data` takes four times as long."""
+    return addressof((c_char * 0).from_buffer(array))

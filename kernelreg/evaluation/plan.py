@@ -50,9 +50,12 @@ class Plan:
         """The plan that suits all of these prepared rows, and what its evaluators take for each set."""
         if self.formula:
             with suppress(Unfit):
-                found = {id(each): each for each in rows}
-                found = {key: self.formula.terms(each) for key, each in found.items()}
-                return self, *(found[id(each)] for each in rows)
+                first = self.formula.terms(rows[0])
+                return (
+                    self,
+                    first,
+                    *[first if each is rows[0] else self.formula.terms(each) for each in rows[1:]],
+                )
         return self.without_formula(), *rows
 
     def evaluator(self, terms: Prepared, precision: str, **options: Any) -> Evaluator | None:

@@ -77,18 +77,20 @@ class Ladder:
     def extent(self, terms: Prepared) -> Array:
         """How far out each row lies, squared."""
         total = np.zeros(count(terms))
-        with np.errstate(all="ignore"):
-            for at, centre in self._centres.items():
-                part = terms.parts[at]
-                part = part if is_sparse(part) else part.reshape(len(part), -1)
-                total += squared_norms(part)
-                if np.ndim(centre):
-                    total += centre @ centre - 2 * (part @ centre)
+        for at, centre in self._centres.items():
+            part = terms.parts[at]
+            part = part if is_sparse(part) else part.reshape(len(part), -1)
+            if isinstance(part, np.ndarray) and part.size < 2**14:
+                part = part - centre
+            elif np.ndim(centre):  # without a copy
+                total += centre @ centre - 2 * (part @ centre)
+            total += squared_norms(part)
         return total
 
     @cached_property
     def own_extent(self) -> Array:
-        return self.extent(self.terms) if self._centres else self.diagonal
+        with np.errstate(all="ignore"):
+            return self.extent(self.terms) if self._centres else self.diagonal
 
     @cached_property
     def _probes(self) -> tuple[Array, Bundle, Array, Array]:

@@ -17,19 +17,18 @@ class Stored(Evaluator):
 
     cheap, cost = True, 0.3
 
-    def __init__(self, gram: Array, rows: Array, precision: str = "exact") -> None:
-        self.gram, self.terms, self.precision, self.dtype, self.threaded = (
-            gram,
-            rows,
-            precision,
-            gram.dtype,
-            True,
-        )
+    def __init__(self, gram: Array, rows: Array, source: Evaluator | None = None) -> None:
+        self.gram, self.terms, self._source = gram, rows, source
+        self.precision, self.dtype, self.threaded = source.precision if source else "exact", gram.dtype, True
 
     @staticmethod
     def of(source: Evaluator) -> "Stored":
         """All of another evaluator's values, each computed once."""
-        return Stored(source.mirrored(), np.arange(count(source.terms)), source.precision)
+        return Stored(source.mirrored(), np.arange(count(source.terms)), source)
+
+    @property
+    def computing(self) -> Evaluator:
+        return self._source or self
 
     def encode(self, terms: Array) -> Array:
         return terms.reshape(-1).astype(np.intp, copy=False)

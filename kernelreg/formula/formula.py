@@ -20,7 +20,7 @@ from kernelreg.formula.nodes import (
     squared_length,
     walk,
 )
-from kernelreg.formula.replay import replay
+from kernelreg.formula.replay import in_order, replay
 from kernelreg.formula.sparse import Entries
 
 THE_SAMPLE = node("sample", (), (), OBJECT)
@@ -47,14 +47,15 @@ class Formula:
         self.leaves = [each for each in self.nodes if each.op in ("x", "y")]
         below = walk((leaf.args[0] for leaf in self.leaves), lambda each: not _is_stored(each))
         self.stored = [each for each in below if each.sides == SAMPLE and _is_stored(each)]
+        self._up_to_terms = walk([*self.stored, *guards], lambda _: True)
         # Whether numpy is nearly as quick with it as compiled code is.
         self.is_of_measures = all(measure(each) for each in self.nodes if each.op == "reduce")
         self.blocks = [each for each in self.nodes if each.op == "block"]
 
     def terms(self, rows: Prepared) -> Bundle:
         """The rows themselves, then each stored quantity. Unfit if their shapes are not the traced ones."""
-        found = replay([*self.stored, *self.guards], {THE_SAMPLE: rows})
-        return Bundle(rows, *found[: len(self.stored)])
+        known = in_order(self._up_to_terms, {THE_SAMPLE: rows})
+        return Bundle(rows, *map(known.get, self.stored))
 
     def quantities(self, nodes: Sequence[Node], terms: Bundle) -> list[Any]:
         """The values of any nodes that follow from the stored ones."""

@@ -47,16 +47,22 @@ class Call(NamedTuple):
 def replay(nodes: Iterable[Node], known: dict[Node, Any]) -> list[Any]:
     """Each node's value for every row, given those in `known`, to which they are added."""
     nodes = list(nodes)
-    with np.errstate(all="ignore"):
-        for node in walk(nodes, lambda node: node not in known):
-            if node.op == "constant":
-                known[node] = node.data
-            elif node not in known:
-                values = [known[arg] for arg in node.args]
-                if node.op != "batch":
-                    values = [Entries(value) if is_sparse(value) else value for value in values]
-                known[node] = (_elementwise if node.elementwise else OPERATIONS[str(node.op)])(node, *values)
+    in_order(walk(nodes, lambda node: node not in known), known)
     return [known[node] for node in nodes]
+
+
+@np.errstate(all="ignore")
+def in_order(nodes: Iterable[Node], known: dict[Node, Any]) -> dict[Node, Any]:
+    """`known`, with these nodes added. Each comes after its arguments."""
+    for node in nodes:
+        if node.op == "constant":
+            known[node] = node.data
+        elif node not in known:
+            values = [known[arg] for arg in node.args]
+            if node.op != "batch":
+                values = [Entries(value) if is_sparse(value) else value for value in values]
+            known[node] = (_elementwise if node.elementwise else OPERATIONS[str(node.op)])(node, *values)
+    return known
 
 
 def _elementwise(node: Node, *values: Any) -> Any:

@@ -148,10 +148,13 @@ class Kernel(Parametrised):
 
     def _plan(self, pairs: int, sample: Prepared) -> Plan:
         """`for_pairs`, unless the job would be done before its formula was."""
-        width = sample.size // max(1, count(sample)) if hasattr(sample, "size") else 16
-        if pairs * (8 + width) < FEW_NUMBERS if self.vectorised else pairs < FEW_PAIRS:
+        if pairs * (8 + self._numbers_a_pair(sample)) < FEW_NUMBERS if self.vectorised else pairs < FEW_PAIRS:
             return Plan(self._blocks, None, "as it is written: there are too few pairs to repay compiling")
         return self.for_pairs(pairs, sample)
+
+    def _numbers_a_pair(self, sample: Prepared) -> int:
+        """That `block` works on, less quickly than compiled code would."""
+        return int(sample.size // max(1, count(sample))) if hasattr(sample, "size") else 16
 
     def _between(self, A: Prepared, B: Prepared) -> Array:
         """`block` of any size, in the quickest way."""

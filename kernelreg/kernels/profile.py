@@ -88,6 +88,10 @@ class ProfileKernel(Kernel):
     def diagonal(self, A: Prepared) -> Array:
         return np.asarray(self.profile(np.zeros(count(A))))
 
+    def _numbers_a_pair(self, sample: Prepared) -> int:
+        by_blas = self._measures[0] is not geometry.manhattan_distances and isinstance(sample, np.ndarray)
+        return 0 if by_blas and is_plain_profile(self) else super()._numbers_a_pair(sample)
+
     def _trace(self, rows: Node, planner: Planner) -> StandIn:
         if not is_plain_profile(self):
             return super()._trace(rows, planner)
@@ -138,7 +142,7 @@ class GammaByColumn(ProfileKernel):
     def _column_factors(self) -> Array | None:
         return np.array(self.gamma) ** self._root if isinstance(self.gamma, tuple) else None
 
-    @property
+    @cached_property
     def domain(self) -> Any:
         return Vectors(dim=len(self.gamma) if isinstance(self.gamma, tuple) else None)
 

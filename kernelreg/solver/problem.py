@@ -5,6 +5,7 @@
 Its solution gives the model f(x) = Σ βᵢ k(xᵢ, x) + b, where b is the multiplier of the sum.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelreg.data.samples import Array
-from kernelreg.parallel.forking import cached_property
 
 # Against the size of a kernel value: a ν-margin below this is none, and so is a hard margin whose
 # coefficients sum to more than the inverse of the second.
@@ -88,13 +88,11 @@ class Pairs(Sequence[Callable[[], Problem]]):
     def __len__(self) -> int:
         return self.classes * (self.classes - 1) // 2
 
-    @cached_property
-    def _members(self) -> tuple[Array, ...]:
-        return np.triu_indices(self.classes, 1)
-
     def __getitem__(self, number: Any) -> Any:
-        first, second = (side[[number]] for side in self._members)
-        return lambda: self.joined(first, second)[1]
+        later = range(len(self))[::-1][number]  # pairs, of which the last class but k leads k
+        first = self.classes - 2 - (math.isqrt(8 * later + 1) - 1) // 2
+        second = number - first * (2 * self.classes - first - 3) // 2 + 1
+        return lambda: self.joined(np.array([first]), np.array([second]))[1]
 
     def joined(self, first: Array, second: Array) -> tuple[Array, Problem, Array, Array]:
         """These pairs' numbers, their variables end to end, each pair's end, and each place in `rows`."""

@@ -159,7 +159,11 @@ class Solver:
         if total >= MANY and (size := self._size_in_batches(makers[0]())):
             self._in_small_parts = True
             evaluator = next(iter(self.ladder)).evaluator
-            spread(solve_batch, batches_of(evaluator, makers, size, budget)[share], self.worth_threads)
+            # A search's folds keep the threads busy already.
+            pieces = 3 if self.worth_threads and not (self.reused and isinstance(makers, Pairs)) else 1
+            spread(
+                solve_batch, batches_of(evaluator, makers, size, budget, pieces)[share], self.worth_threads
+            )
         else:
             spread(lambda at: finish([at], [makers[at]()]), range(total)[share], self.worth_threads)
         return solutions

@@ -96,3 +96,9 @@ def test_landmarks_follow_the_weights(heavy):
     fitted = (kernelreg.get_kernel(f"nystroem(rbf, rank=20, seed={s})").fit(X, weights) for s in range(40))
     share = np.mean([k.arrays["landmarks.dense"] >= 200 for k in fitted])
     assert share == pytest.approx(0.9, abs=0.03)
+
+
+def test_at_most_a_share_nu_is_outside_where_a_kernels_blocks_are_kept_in_float32():
+    X = rows("uniform", 700, 0)
+    for nu in np.linspace(0.101, 0.901, 9):
+        assert (OneClassSVM(nu=nu, kernel=lambda A, B: A @ B.T).fit(X).predict(X) == -1).mean() <= nu

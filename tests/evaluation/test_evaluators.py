@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 import kernelreg
 from kernelreg import SVR, DotProduct, Manhattan, OneClassSVM, Radial
 from kernelreg.evaluation.precision import Ladder
+from kernelreg.evaluation.prediction import WeightedSums
 from kernelreg.evaluation.vector_math import inner_loop
 from tests.formula import grammar
 
@@ -147,3 +148,18 @@ def test_each_row_is_right_however_far_and_in_whatever_batch(model, unit, n):
     assert (
         np.abs([decide(asked[[row]])[0] for row in range(0, 200, 9)] - expected[::9]) < allowed[::9]
     ).all()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_few_rows_get_the_sums_that_they_get_in_a_batch(seed):
+    rng = np.random.default_rng(seed)
+    width, density = [(3, 0.9), (12, 0.9), (30, 0.2)][seed % 3]
+    X, func = awkward_rows(rng, 90, width, density), grammar.function(grammar.source(rng), width)
+    weights = csr_array(rng.normal(size=(70, 1 + 40 * (seed % 2))))
+    plan = kernelreg.kernel(func).for_pairs(10**9, X)
+    sums = WeightedSums.within(1e-3, plan, X[:70], weights, "float32")
+    values = np.array([[func(a, b) for a in X[:70]] for b in X[70:]])
+    size = (np.abs(values) @ abs(weights)).max()
+    alone = np.vstack([sums(X[[row]]) for row in range(70, 90)])
+    np.testing.assert_allclose(alone, values @ weights, rtol=0, atol=1e-3 + 1e-12 * size)
+    np.testing.assert_allclose(alone, sums(np.tile(X[70:], (2000, 1)))[:20], rtol=0, atol=1e-7 * size)

@@ -1,5 +1,8 @@
 """Steps of the solver whose failure the comparison with the QP would not show."""
 
+from functools import partial
+from itertools import combinations
+
 import numpy as np
 import pytest
 from sklearn import svm
@@ -8,7 +11,9 @@ from kernelreg import SVC, NuSVC
 from kernelreg.estimators.base import warmed
 from kernelreg.solver import formulations
 from kernelreg.solver.dual.newton import newton
+from kernelreg.solver.formulations import c_classification
 from kernelreg.solver.primal import screening
+from kernelreg.solver.problem import Pairs
 from kernelreg.solver.variables import Variables
 from tests.solver.reference import coefficients, optimality_gap, rbf, svc_gap, textbook
 
@@ -87,3 +92,14 @@ def test_a_newton_step_from_the_right_signs_reaches_the_optimum():
     variables.gradient[:] -= K @ variables.beta
     assert newton(variables, free, K[np.ix_(free, free)])
     np.testing.assert_allclose(variables.beta, best, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [3, 4, 9])
+def test_pairs_are_numbered_as_combinations_are(classes):
+    labels = np.arange(40) % classes
+    pairs = Pairs(labels, np.ones(40), partial(c_classification, C=1))
+    found = [
+        (labels[p.rows[p.linear > 0]].mean(), labels[p.rows[p.linear < 0]].mean())
+        for p in (f() for f in pairs)
+    ]
+    assert found == list(combinations(range(classes), 2))

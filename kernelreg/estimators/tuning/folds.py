@@ -83,6 +83,10 @@ class Path:
             try:
                 with among(split[0]):
                     svm._solve(training)
+                if "features" not in svm.solver_:  # making evaluators would take as long as the fit did
+                    svm._expansion.borrow(
+                        training.solver.ladder, np.searchsorted(training.kept, svm.support_)
+                    )
                 seconds = time.perf_counter() - started
                 with among(split[1]):
                     cells[index] = Cell(float(scorer(model, X_test, y_test, **in_score)), seconds)

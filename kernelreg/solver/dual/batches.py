@@ -12,7 +12,7 @@ from kernelreg.evaluation.evaluator import Evaluator
 from kernelreg.evaluation.tiles import Source
 from kernelreg.parallel.threads import spread
 from kernelreg.solver.dual.descent import LAZY_WHOLE
-from kernelreg.solver.dual.ladder import SMALL, TrainingLadder
+from kernelreg.solver.dual.ladder import TrainingLadder
 from kernelreg.solver.dual.smo import smo_whole
 from kernelreg.solver.dual.working_set import SMALL_TOLS
 from kernelreg.solver.problem import Pairs, Problem, Solution
@@ -51,11 +51,11 @@ def _fits(size: int, most: int, evaluator: Evaluator, budget: int) -> bool:
 
 
 def batches_of(
-    evaluator: Evaluator, makers: Sequence[Callable[[], Problem]], size: int, budget: int
+    evaluator: Evaluator, makers: Sequence[Callable[[], Problem]], size: int, budget: int, pieces: int
 ) -> list[Callable[[], Batch]]:
-    """Of problems that all start from zero, and have about this many variables each."""
+    """Of problems that start from zero and have about this many variables each, in `pieces` or more."""
     if isinstance(makers, Pairs):
-        return _by_groups(evaluator, makers, budget)
+        return _by_groups(evaluator, makers, budget, pieces)
 
     def batch(part: slice) -> Batch:
         problems = [make() for make in makers[part]]
@@ -66,17 +66,16 @@ def batches_of(
         joined = Problem(rows, linear, lower, upper, start, problems[0].epsilon)
         return Batch(np.arange(len(makers))[part], joined, np.cumsum(sizes), source)
 
-    return [
-        partial(batch, part)
-        for part in spans(len(makers), max(1, min(VARIABLES // size, len(makers) // 4 + 1)))
-    ]
+    each = max(1, min(VARIABLES // size, len(makers) // pieces))
+    return [partial(batch, part) for part in spans(len(makers), each)]
 
 
-def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int) -> list[Callable[[], Batch]]:
+def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int, pieces: int) -> list[Callable[[], Batch]]:
     """A batch has the pairs between two groups of classes. No kernel value is then computed twice."""
     sizes, lazy = np.diff(pairs.starts), evaluator.source(pairs.rows[:0]) is not None
-    for_threads = len(pairs.rows) / 3 if len(pairs.rows) > SMALL else np.inf
-    most = min((VARIABLES * sizes.mean() / 2) ** 0.5, for_threads, np.inf if lazy else GROUP_ROWS)
+    most = min(
+        (VARIABLES * sizes.mean() / 2) ** 0.5, len(pairs.rows) / pieces, np.inf if lazy else GROUP_ROWS
+    )
     edges = [0]
     for end in range(1, len(sizes)):
         edges += [end] * bool(pairs.starts[end + 1] - pairs.starts[edges[-1]] > most)

@@ -58,8 +58,8 @@ class TrainingLadder(Ladder):
         evaluator, n = next(iter(self)).evaluator, len(self.diagonal)
         rows = evaluator.rows[np.arange(16) * n // 16]
         block = np.asarray(evaluator.values(rows, rows), np.float64)
-        own = float(block.diagonal().mean())
-        return own, float(np.abs(block[np.triu_indices(16, 1)]).mean()), own - float(block.mean())
+        own = float(block.trace()) / 16
+        return own, (float(np.abs(block).sum()) / 16 - own) / 15, own - float(block.sum()) / 256
 
     def reach(self, problem: Problem) -> float:
         """About how far the problem's decision values can differ, if that is less than one.
