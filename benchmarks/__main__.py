@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info
 from benchmarks.estimators import forms, narrow, odd, wide
 from benchmarks.families import families, weights
 from benchmarks.formulas import formulas
-from benchmarks.interfaces import calls, commands, files, growth, one_row, tuning
+from benchmarks.interfaces import calls, commands, files, first_fit, growth, one_row, tuning
 from benchmarks.large import large
 from benchmarks.measure import PEERS
 
@@ -19,6 +19,7 @@ SUITES = {
         forms,
         calls,
         one_row,
+        first_fit,
         commands,
         files,
         tuning,

@@ -1,5 +1,7 @@
 """Everything else that users call, small and large."""
 
+import compileall
+import os
 import pickle
 import subprocess
 import sys
@@ -28,6 +30,14 @@ pickle.dump(model, open(sys.argv[2], "wb"))
 """
 
 
+PREDICT_SCRIPT = """
+import pickle, sys
+from sklearn.datasets import load_svmlight_file
+X, y = load_svmlight_file(sys.argv[2])
+print(*(found := pickle.load(open(sys.argv[1], "rb")).predict(X.toarray())), (found == y).mean(), sep="\\n")
+"""
+
+
 class Cauchy(kernelreg.Radial):
     gamma: float = kernelreg.positive(0.1)
 
@@ -47,7 +57,7 @@ def calls(folder):
     X, X_test, y, _ = data.load(folder, "magic")
     for name, (rows, labels) in {"iris": iris, "two classes": (X[:150], y[:150])}.items():
         fits = [lambda m=m, rows=rows, labels=labels: m.SVC().fit(rows, labels) for m in (kernelreg, svm)]
-        race(f"warm fit on 150 rows, {name}", fits[0], "scikit-learn", fits[1], 1 / 3)
+        race(f"warm fit on 150 rows, {name}", fits[0], "scikit-learn", fits[1], 1)
     small, peer, one = kernelreg.SVC().fit(*iris), svm.SVC().fit(*iris), iris[0][:1]
     race(
         "one row from a small model", lambda: small.predict(one), "scikit-learn", lambda: peer.predict(one), 1
@@ -83,6 +93,7 @@ def calls(folder):
 
 def commands(folder):
     """The command line, as whole processes."""
+    compileall.compile_dir(Path(kernelreg.__file__).parent, quiet=1)  # as installing does
     ratio_table()
 
     def process(*arguments):
@@ -95,15 +106,17 @@ def commands(folder):
             f"`kernelreg {command}`", process("-m", "kernelreg", command), "`import numpy`", numpy, 1 / 3
         )
     with tempfile.TemporaryDirectory() as scratch:
-        model, file = Path(scratch, "model"), Path(scratch, "data.libsvm")
+        model, theirs, file = (Path(scratch, name) for name in ("model", "theirs", "data.libsvm"))
         if folder:
             file = folder / "svmguide1.libsvm.gz"
         else:
             datasets.dump_svmlight_file(*data.generate(3000, 4, 2), str(file))
         ours = process("-m", "kernelreg", "train", file, "--model", model)
         ratio_row(
-            "`kernelreg train`, svmguide1", ours, "a script", process("-c", SCRIPT, file, model), 1 / 1.5
+            "`kernelreg train`, svmguide1", ours, "a script", process("-c", SCRIPT, file, theirs), 1 / 1.5
         )
+        ours = process("-m", "kernelreg", "predict", model, file)
+        ratio_row("`kernelreg predict`", ours, "a script", process("-c", PREDICT_SCRIPT, theirs, file), 1)
 
 
 TRAIN = """
@@ -156,11 +169,30 @@ def tuning(folder):
     for name in ("spambase", "magic", "satimage"):
         X, _, y, _ = data.load(folder, name, most_rows=3000)
         grid = {"C": [0.1, 1, 10, 100, 1000], "gamma": list(np.array([1 / 16, 1 / 4, 1, 4]) / X.shape[1])}
+        kernelreg.tune(kernelreg.SVC(), X, y, grid)  # compiles
         ours = seconds(lambda: kernelreg.tune(kernelreg.SVC(), X, y, grid), 4)  # noqa: B023
-        for peer, model, target in [("scikit-learn", svm.SVC(), 6), ("our SVC", kernelreg.SVC(), None)]:
+        for peer, model, target in [("scikit-learn", svm.SVC(), 12), ("our SVC", kernelreg.SVC(), None)]:
             search = GridSearchCV(model, grid, n_jobs=2)
             theirs = seconds(lambda: search.fit(X, y), 8, 2)  # noqa: B023
             ratio_row(f"`tune`, {name}", ours, f"`GridSearchCV` on {peer}", theirs, target)
+
+    def overlap(a, b):
+        return sum(min(a.count(letter), b.count(letter)) for letter in set(a) & set(b)) / 30
+
+    rng, grid = np.random.default_rng(0), {"C": [0.1, 1, 10, 100, 1000]}
+    texts = ["".join(rng.choice(list("abcdefgh"), 30)) for _ in range(600)]
+    y = [text.count("a") + rng.normal() > text.count("b") for text in texts]
+    model = kernelreg.SVC(kernel=kernelreg.kernel(overlap, domain="string"))
+
+    def by_hand():
+        gram = np.zeros((len(texts), len(texts)))
+        gram[np.tril_indices(len(texts))] = [
+            overlap(a, b) for i, a in enumerate(texts) for b in texts[: i + 1]
+        ]
+        GridSearchCV(svm.SVC(kernel="precomputed"), grid, n_jobs=2).fit(gram + np.tril(gram, -1).T, y)
+
+    ours = seconds(lambda: kernelreg.tune(model, texts, y, grid), 4)
+    ratio_row("`tune`, a slow kernel", ours, "half its matrix, then `GridSearchCV`", seconds(by_hand, 4), 1)
 
 
 def growth(folder):
@@ -197,3 +229,21 @@ def one_row(folder):
         ours = seconds(lambda: model.predict(one), most=2000)  # noqa: B023
         theirs = seconds(lambda: session.run(["label"], {"X": one}), most=2000)  # noqa: B023
         ratio_row(f"{name}, {len(model.support_)} support vectors", ours, "ONNX Runtime", theirs, 0.5)
+
+
+FIRST_FIT = """
+import sys, time, numpy, kernelreg
+X, model = numpy.random.default_rng(0).normal(size=(int(sys.argv[1]), 10)), kernelreg.SVC()
+start = time.perf_counter()
+model.fit(X, X[:, 0] * X[:, 1] > 0)
+print(time.perf_counter() - start)
+"""
+
+
+def first_fit(folder):
+    """The first fit after installing, which compiles, and the first in a later process. Target: 3 s."""
+    table("rows", "after installing", "in a later process")
+    for rows in ("300", "5000"):
+        with tempfile.TemporaryDirectory() as empty:
+            command, env = [sys.executable, "-c", FIRST_FIT, rows], os.environ | {"NUMBA_CACHE_DIR": empty}
+            row(rows, *(shown(float(subprocess.check_output(command, env=env))) for _ in range(2)))

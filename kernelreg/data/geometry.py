@@ -40,8 +40,9 @@ def distinct(*columns: Array) -> Array:
 
 def row_sums(X: Samples) -> Array:
     if is_sparse(X):
-        rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
-        return np.bincount(rows, X.data, X.shape[0]).astype(np.float64, copy=False)
+        sums, filled = np.zeros(X.shape[0]), np.flatnonzero(np.diff(X.indptr))
+        sums[filled] = np.add.reduceat(X.data[: X.indptr[-1]], X.indptr[filled], dtype=np.float64)
+        return sums
     return np.asarray(X.sum(axis=1))
 
 

@@ -86,7 +86,7 @@ class BaseSVM(KernelUser):
         before = dict(self.__dict__)
         try:
             with limited(self.n_jobs):
-                return self._solve(self._admit(X, y, sample_weight, known=known))
+                return self._solve(self._admit(X, y, sample_weight, known=known), last=True)
         except BaseException:
             # Half of a new model beside half of an old one would predict wrongly.
             self.__dict__.clear()
@@ -177,7 +177,8 @@ class BaseSVM(KernelUser):
     def _problems(self, training: Training) -> Sequence[Callable[[], Problem]]:
         raise NotImplementedError
 
-    def _solve(self, training: Training) -> Self:
+    def _solve(self, training: Training, last: bool = False) -> Self:
+        """`last` says that the training set will not be solved again."""
         problems = self._problems(training)
         # With many pairs of classes a warm start costs more than it saves, and under max_iter it would count.
         if len(training.latest) == 1 and self.max_iter < 0:
@@ -187,6 +188,9 @@ class BaseSVM(KernelUser):
         if all(solution.route == NO_MARGIN for solution in solutions):
             raise failure(training.solver.admitted, problems[0](), self.tol)
         support, coefficients = self._store(training, solutions)
+        prepared = training.solver.prepared(support)
+        if last:
+            training.solver.release()  # before the support vectors are copied
 
         admitted, precomputed = training.solver.admitted, is_precomputed(self.kernel)
         self.kernel_ = None if precomputed else admitted.kernel
@@ -202,7 +206,7 @@ class BaseSVM(KernelUser):
             any(s.steps >= self.max_iter >= 0 and not 0 <= s.gap < self.tol for s in solutions)
         )
         self.primal_ = self._primal(training, solutions) if "features" in self.solver_ else None
-        self._expand(training.solver.prepared(support) if self.primal_ is None else None)
+        self._expand(prepared if self.primal_ is None else None)
         if self.fit_status_:
             message = (
                 f"Solver terminated early (max_iter={self.max_iter}).  Consider pre-processing your data "

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from kernelreg.data.samples import Array
+from kernelreg.data.samples import Array, spans
 from kernelreg.errors import InputError
 from kernelreg.estimators import checks, pairs, probability
 from kernelreg.estimators.base import BaseSVM, Training, only_column
@@ -88,10 +88,12 @@ class BaseClassifier(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         self.n_iter_[trained] = [solution.steps for solution in solutions]
 
         packed = np.zeros((classes - 1, len(labels)))
-        own, betas, *_ = zip(*solutions, strict=True)
-        rows, sizes = np.concatenate(own), list(map(len, own))
-        first, second = (side[trained].repeat(sizes) for side in pairs.members(classes))
-        packed[np.where(labels[rows] == first, second - 1, first), rows] = np.concatenate(betas)
+        first, second = (side[trained] for side in pairs.members(classes))
+        for part in spans(len(solutions), 1024):
+            own, betas, *_ = zip(*solutions[part], strict=True)
+            rows, sizes = np.concatenate(own), list(map(len, own))
+            left, right = first[part].repeat(sizes), second[part].repeat(sizes)
+            packed[np.where(labels[rows] == left, right - 1, left), rows] = np.concatenate(betas)
         support = np.flatnonzero(packed.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
         self.n_support_ = np.bincount(labels[support], minlength=classes).astype(np.int32)

@@ -28,9 +28,9 @@ class Attempt(NamedTuple):
 WORKING_SET, FEATURES = Attempt("working_set"), Attempt("features")
 
 
-def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool) -> list[Attempt]:
-    """For n variables and a map of this length. Each route ends some fits that rounding denies the other."""
-    kernel, samples = admitted.kernel, admitted.samples
+def plan(admitted: Admitted, problem: Problem, length: int, cache_bytes: int, alone: bool) -> list[Attempt]:
+    """For a map of this length. Each route ends some fits that rounding denies the other."""
+    kernel, samples, n = admitted.kernel, admitted.samples, len(problem.rows)
     if not length or length > max(n, SMALL):
         return [WORKING_SET]
     quick = all(isinstance(leaf, ProfileKernel) for leaf in kernel.leaves)
@@ -40,7 +40,9 @@ def plan(admitted: Admitted, n: int, length: int, cache_bytes: int, alone: bool)
         return [WORKING_SET, FEATURES]
     # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
     fewest_rows = max(TALL * (1 if alone else 10), length**2 / 2) if quick else max(SMALL, length**2 / 16)
-    if n > fewest_rows:
+    # Where C is small beside 1 / k(x, x), most variables go straight to a bound, at one kernel row each.
+    direct = quick and n**2 < feature_route_cost(n, length) and problem.width * admitted.diagonal.mean() <= 2
+    if n > fewest_rows and not direct:
         return [FEATURES, WORKING_SET]
     # SMO's time cannot be foreseen, so it may try for half of what the feature route would take.
     return [Attempt("working_set", feature_route_cost(n, length) / 2), FEATURES, WORKING_SET]

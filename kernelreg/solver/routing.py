@@ -131,6 +131,10 @@ class Solver:
         at_hand = self._ladder is not None and self.admitted.rows is not self.admitted.samples
         return self.admitted.rows[rows] if at_hand and is_sparse(self.admitted.rows) else None
 
+    def release(self) -> None:
+        """Free the encoded rows and kernel values."""
+        self._ladder = None
+
     def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
         if len(problems) > 1 and on_cluster() and not self._remote:
@@ -171,14 +175,12 @@ class Solver:
     def _size_in_batches(self, typical: Problem) -> int:
         """Of this problem, or zero if problems like it cannot be solved together."""
         plain = self.settings.max_steps == np.inf and not self.settings.verbose and not typical.start.any()
-        return len(typical.rows) * (
-            plain and self._attempts(len(typical.rows), alone=False)[0].route == "working_set"
-        )
+        return len(typical.rows) * (plain and self._attempts(typical, alone=False)[0].route == "working_set")
 
-    def _attempts(self, n: int, alone: bool) -> list[Attempt]:
+    def _attempts(self, problem: Problem, alone: bool) -> list[Attempt]:
         if self.settings.route != "auto":
             return [Attempt(self.settings.route)]
-        return plan(self.admitted, n, self.map_length, self.settings.cache_bytes, alone)
+        return plan(self.admitted, problem, self.map_length, self.settings.cache_bytes, alone)
 
     def solve(self, problem: Problem, budget: int, alone: bool = False) -> Solution:
         """A solution within tol, or one that stopped at `max_steps`, or an error that names the cause."""
@@ -194,7 +196,7 @@ class Solver:
 
     def _by_any_route(self, problem: Problem, tol: float, budget: int, alone: bool) -> Solution | None:
         with suppress(NoMargin):
-            for attempt in self._attempts(len(problem.rows), alone):
+            for attempt in self._attempts(problem, alone):
                 with suppress(PrecisionError, OutOfTime):
                     solution = in_decision_units(problem, self._by(attempt, problem, tol, budget, alone))
                     self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")

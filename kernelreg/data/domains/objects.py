@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from kernelreg.data.domains.base import Domain, as_text
 from kernelreg.data.frames import Frame
-from kernelreg.data.samples import Samples
+from kernelreg.data.samples import Array, Samples, frozen, objects
 from kernelreg.errors import InputError
 
 
@@ -96,11 +97,21 @@ class Categories(Domain):
 
     def check(self, X: Any) -> Samples:
         if len(getattr(X, "shape", ())) == 2:
-            X = zip(*map(Frame(X).cells, range(X.shape[1])), strict=True)
+            X = objects(zip(*map(Frame(X).cells, range(X.shape[1])), strict=True))
+        if type(X) is np.ndarray and X.ndim == 1 and self._are_canonical(X):
+            return frozen(X) if X.flags.writeable else X
         checked = super().check(X)
         if self.width is None and len(set(map(len, checked))) > 1:
             self.like(checked).check(checked)
         return checked
+
+    def _are_canonical(self, rows: Array) -> bool:
+        """In a tenth of the time that `sample` takes over them."""
+        return (
+            set(map(type, rows)) == {tuple}
+            and set(map(len, rows)) == {self.width or len(rows[0]) or 1}
+            and {str, int, type(None)}.issuperset(map(type, chain.from_iterable(rows)))
+        )
 
 
 def _category(cell: Any) -> Any:
