@@ -84,8 +84,7 @@ def squared_distances(A: Samples, B: Samples) -> Array:
         distances += sizes
         sizes *= CANCELLATION
         if B is A:
-            np.fill_diagonal(distances, 0)
-            np.fill_diagonal(sizes, 0)
+            distances.flat[:: len(sizes) + 1] = sizes.flat[:: len(sizes) + 1] = 0
         rows, columns = np.divmod(np.flatnonzero(~(distances >= sizes)), max(1, B.shape[0]))
         per_row = A.nnz // max(1, A.shape[0]) if is_sparse(A) and is_sparse(B) else A.shape[1]
         for part in spans(len(rows), SCRATCH // (per_row + 1) + 1):

@@ -182,7 +182,8 @@ class BaseSVM(KernelUser):
         problems = self._problems(training)
         # With many pairs of classes a warm start costs more than it saves, and under max_iter it would count.
         if len(training.latest) == 1 and self.max_iter < 0:
-            problems = [partial(warmed, problems[0], training.latest[0].beta)]
+            (latest,) = training.latest
+            problems = [partial(warmed, problems[0], latest.beta, latest.gradient)]
         with among(training.kept):
             solutions = training.latest = self._confirmed(training, problems)
         if all(solution.route == NO_MARGIN for solution in solutions):
@@ -328,7 +329,11 @@ def only_column(values: Array) -> Array:
     return values[:, 0]
 
 
-def warmed(make: Callable[[], Problem], beta: Array) -> Problem:
+def warmed(make: Callable[[], Problem], beta: Array, gradient: Array | None = None) -> Problem:
     """Start from a nearby problem's β, as it is: scaling it up with C takes more steps, not fewer."""
     problem = make()
-    return problem if problem.start.any() else problem.starting_at(beta)
+    if problem.start.any():
+        return problem
+    if gradient is not None and ((problem.lower <= beta) & (beta <= problem.upper)).all():
+        return replace(problem, start=beta, gradient=gradient)
+    return problem.starting_at(beta)

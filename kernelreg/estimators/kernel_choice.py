@@ -56,7 +56,11 @@ def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) ->
     """Pass on each of gamma, degree and coef0 that is not at the estimator's default."""
     changes, given = {}, kernel.given
     for name, default in DEFAULTS.items():
-        if (value := tuple(params[name]) if np.ndim(params[name]) else params[name]) == default:
+        if (
+            value := params[name]
+            if np.isscalar(params[name]) or not np.ndim(params[name])
+            else tuple(params[name])
+        ) == default:
             continue
         value = 1 / X.shape[1] if value == "auto" and X.ndim == 2 else value
         targets = [full for full in kernel.params if full.rpartition("__")[2] == name]
@@ -68,7 +72,7 @@ def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) ->
             if given.get(target, value) != value:
                 raise InputError(f"{name} is set twice: to {value!r} in the estimator, and in {kernel!r}.")
             changes[target] = value
-    return kernel.with_params(**changes)
+    return kernel.with_params(**changes) if changes else kernel
 
 
 def _in_form_of(known: Samples, X: Any) -> Any:

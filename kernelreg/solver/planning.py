@@ -41,8 +41,8 @@ def plan(admitted: Admitted, problem: Problem, length: int, cache_bytes: int, al
     # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
     fewest_rows = max(TALL * (1 if alone else 10), length**2 / 2) if quick else max(SMALL, length**2 / 16)
     # Where C is small beside 1 / k(x, x), most variables go straight to a bound, at one kernel row each.
-    direct = quick and n**2 < feature_route_cost(n, length) and problem.width * admitted.diagonal.mean() <= 2
-    if n > fewest_rows and not direct:
+    direct = quick and n**2 < feature_route_cost(n, length) and not problem.start.any()
+    if n > fewest_rows and not (direct and problem.width * admitted.diagonal.mean() <= 2):
         return [FEATURES, WORKING_SET]
     # SMO's time cannot be foreseen, so it may try for half of what the feature route would take.
     return [Attempt("working_set", feature_route_cost(n, length) / 2), FEATURES, WORKING_SET]

@@ -8,6 +8,7 @@ Its solution gives the model f(x) = Σ βᵢ k(xᵢ, x) + b, where b is the mult
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Problem:
     group: Array = field(default_factory=lambda: np.empty(0, np.int8))  # empty when there is one
     # ν-classification finds its own margin, and is rescaled to put it at ±1.
     free_margin: bool = False
+    gradient: Array | None = None  # p − Kβ at the start, if an earlier solution has left it
 
     def __post_init__(self) -> None:
         if not len(self.group):
@@ -70,7 +72,7 @@ class Problem:
                 if room.sum() >= abs(excess) > 0:
                     beta = np.clip(beta - excess * room / room.sum(), self.lower, self.upper)
                     break
-        return replace(self, start=beta)
+        return replace(self, start=beta, gradient=None)
 
 
 # A classification from its rows, their signs and their weights.
@@ -82,7 +84,8 @@ class Pairs(Sequence[Callable[[], Problem]]):
 
     def __init__(self, labels: Array, weights: Array, formulate: Formulation) -> None:
         sizes = np.bincount(labels)
-        self.rows, self.starts = np.argsort(labels, kind="stable"), np.append(0, sizes[sizes > 0].cumsum())
+        self.rows, self.sizes = labels.argsort(kind="stable"), sizes[sizes > 0]
+        self.starts = np.concatenate([[0], self.sizes.cumsum()])
         self.weights, self.formulate, self.classes = weights, formulate, len(self.starts) - 1
 
     def __len__(self) -> int:
@@ -92,18 +95,25 @@ class Pairs(Sequence[Callable[[], Problem]]):
         later = range(len(self))[::-1][number]  # pairs, of which the last class but k leads k
         first = self.classes - 2 - (math.isqrt(8 * later + 1) - 1) // 2
         second = number - first * (2 * self.classes - first - 3) // 2 + 1
-        return lambda: self.joined(np.array([first]), np.array([second]))[1]
+        return partial(self._problem, first, second)
+
+    def _problem(self, *classes: int) -> Problem:
+        first, second = (self.rows[self.starts[c] : self.starts[c + 1]] for c in classes)
+        rows = np.concatenate([first, second])
+        return self.formulate(
+            rows, np.array([1.0, -1.0]).repeat([len(first), len(second)]), self.weights[rows]
+        )
 
     def joined(self, first: Array, second: Array) -> tuple[Array, Problem, Array, Array]:
-        """These pairs' numbers, their variables end to end, each pair's end, and each place in `rows`."""
-        classes = np.column_stack([first, second]).ravel()
-        sizes = self.starts[classes + 1] - self.starts[classes]
+        """These pairs' numbers, their variables end to end, each pair's size, and each place in `rows`."""
+        classes = np.array([first, second]).ravel("F")
+        sizes = self.sizes[classes]
         ends = sizes.cumsum()
         places = np.arange(ends[-1]) + (self.starts[classes] - ends + sizes).repeat(sizes)
         sign = (1.0 - np.arange(len(classes)) % 2 * 2).repeat(sizes)
         numbers = first * (2 * self.classes - first - 1) // 2 + second - first - 1
         rows = self.rows[places]
-        return numbers, self.formulate(rows, sign, self.weights[rows]), ends[1::2].copy(), places
+        return numbers, self.formulate(rows, sign, self.weights[rows]), sizes[::2] + sizes[1::2], places
 
 
 class Solution(NamedTuple):
@@ -117,6 +127,7 @@ class Solution(NamedTuple):
     primal: Array | None = None  # w = Φᵀβ, when the route found it directly
     tol: float = 0.0  # what the gap was brought below, where the route does not go much further anyway
     rough: bool = False  # whether β gives w only roughly
+    gradient: Array | None = None  # p − Kβ, if the route kept it
 
     @property
     def intercept(self) -> float:

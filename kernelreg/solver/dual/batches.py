@@ -31,6 +31,7 @@ class Batch(NamedTuple):
 
     numbers: Array
     joined: Problem
+    sizes: Array
     ends: Array
     source: Source | None  # None if they are not for SMO alone
 
@@ -61,10 +62,10 @@ def batches_of(
         problems = [make() for make in makers[part]]
         fields = zip(*((p.rows, p.linear, p.lower, p.upper, p.start) for p in problems), strict=True)
         rows, linear, lower, upper, start = map(np.concatenate, fields)
-        sizes = [len(problem.rows) for problem in problems]
-        source = evaluator.source(rows) if _fits(max(sizes), LAZY_WHOLE, evaluator, budget) else None
+        sizes = np.array([len(problem.rows) for problem in problems])
+        source = evaluator.source(rows) if _fits(sizes.max(), LAZY_WHOLE, evaluator, budget) else None
         joined = Problem(rows, linear, lower, upper, start, problems[0].epsilon)
-        return Batch(np.arange(len(makers))[part], joined, np.cumsum(sizes), source)
+        return Batch(np.arange(len(makers))[part], joined, sizes, sizes.cumsum(), source)
 
     each = max(1, min(VARIABLES // size, len(makers) // pieces))
     return [partial(batch, part) for part in spans(len(makers), each)]
@@ -72,9 +73,11 @@ def batches_of(
 
 def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int, pieces: int) -> list[Callable[[], Batch]]:
     """A batch has the pairs between two groups of classes. No kernel value is then computed twice."""
-    sizes, lazy = np.diff(pairs.starts), evaluator.source(pairs.rows[:0]) is not None
+    sizes, lazy = pairs.sizes, evaluator.source(pairs.rows[:0]) is not None
     most = min(
-        (VARIABLES * sizes.mean() / 2) ** 0.5, len(pairs.rows) / pieces, np.inf if lazy else GROUP_ROWS
+        (VARIABLES * len(pairs.rows) / len(sizes) / 2) ** 0.5,
+        len(pairs.rows) / pieces,
+        np.inf if lazy else GROUP_ROWS,
     )
     edges = [0]
     for end in range(1, len(sizes)):
@@ -87,17 +90,18 @@ def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int, pieces: int) -> 
     def own_block(rows: Array) -> Array | None:
         return evaluator.mirrored(rows) if blocks and 2 * len(rows) <= 1.5 * LARGEST_BLOCK else None
 
-    own = spread(own_block, members, evaluator.threaded)
+    own = spread(own_block, members, evaluator.threaded and blocks)
 
     def batch(g: int, h: int) -> Batch:
         first, second = np.nonzero(np.less.outer(np.arange(*groups[g]), np.arange(*groups[h])))
-        numbers, joined, ends, places = pairs.joined(first + groups[g][0], second + groups[h][0])
+        numbers, joined, lengths, places = pairs.joined(first + groups[g][0], second + groups[h][0])
+        made = partial(Batch, numbers, joined, lengths, lengths.cumsum())
         a, b = len(members[g]), len(members[h]) * (g != h)
         if lazy:
-            fits = _fits(np.diff(ends, prepend=0).max(), LAZY_WHOLE, evaluator, budget)
-            return Batch(numbers, joined, ends, evaluator.source(joined.rows) if fits else None)
+            fits = _fits(lengths.max(), LAZY_WHOLE, evaluator, budget)
+            return made(evaluator.source(joined.rows) if fits else None)
         if own[g] is None or own[h] is None or not _fits(a + b, LARGEST_BLOCK, evaluator, budget):
-            return Batch(numbers, joined, ends, None)
+            return made(None)
         gram = np.empty((a + b, a + b), evaluator.dtype)
         gram[:a, :a] = own[g]
         if b:
@@ -107,7 +111,7 @@ def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int, pieces: int) -> 
             )
         start, other = pairs.starts[groups[g][0]], pairs.starts[groups[h][0]]
         local = places - np.where(places < start + a, start, other - a)
-        return Batch(numbers, joined, ends, Source.of_matrix(gram, local))
+        return made(Source.of_matrix(gram, local))
 
     cells = combinations_with_replacement(range(len(groups)), 2)
     return [partial(batch, g, h) for g, h in cells if g < h or groups[g][1] - groups[g][0] > 1]
@@ -118,8 +122,7 @@ def solve_easy(ladder: TrainingLadder, batch: Batch, tol: float, whole: bool) ->
 
     Unless they are wanted `whole`, solutions hold only their support vectors.
     """
-    (_, joined, ends, source), rung = batch, next(iter(ladder))
-    sizes = np.diff(ends, prepend=0)
+    (_, joined, sizes, ends, source), rung = batch, next(iter(ladder))
     starts = ends - sizes
     if not source or joined.start.any():
         return [batch.problem(at, joined.start[starts[at] : ends[at]]) for at in range(len(ends))]

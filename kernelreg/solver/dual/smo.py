@@ -56,7 +56,7 @@ def smo_whole(
 
 
 def _run(variables: Variables, chosen: Array, ends: Array, source: Source, *settings: Any) -> tuple[int, int]:
-    size = int(np.diff(ends, prepend=0).max() if len(ends) > 1 else ends[0])
+    size = int((ends[1:] - ends[:-1]).max(initial=ends[0]))
     work = aligned(padded(size) * (_lines(source) + 2 + 2 * variables.groups + size), source.matrix.dtype)
     packed, eps = source.packed, float(np.finfo(work.dtype).eps)
     lines = np.arange(packed.dense.shape[1], _lines(source), dtype=np.uint32) * LANES

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from kernelreg.data.samples import Array
 from kernelreg.errors import PrecisionError
 from kernelreg.evaluation.precision import FLOAT32_RANGE
 from kernelreg.solver.dual.descent import OutOfSteps, Run, Stalled, descend
@@ -38,14 +39,14 @@ def _climb(ladder: TrainingLadder, problem: Problem, tol: float, budget: int, ru
     in_range = np.abs(problem.linear).max() < FLOAT32_RANGE[1]
     if problem.unbounded:
         run.newton_size = FIRST_UNBOUNDED_NEWTON
-    for rung in ladder:
+    for rung, known in zip(ladder, [problem.gradient, None, None], strict=False):
         if rung.evaluator.dtype == np.float32 and not in_range:
             continue
         matrix = matrix_of(rung.evaluator, problem.rows, budget, repeated)
         with suppress(Stalled):
             if not rung.error:
                 return _solve_exactly(matrix, problem, variables, tol, ladder.small, run)
-            solution, survey = _converge(matrix, problem, variables, tol, tol, run)
+            solution, survey = _converge(matrix, problem, variables, tol, tol, run, known)
             allowed = tol * margin(problem, solution.multipliers) / 2
             if run.steps >= run.max_steps or ladder.confirms(rung, problem, variables, survey, allowed):
                 return solution
@@ -72,11 +73,17 @@ def _solve_exactly(
 
 
 def _converge(
-    matrix: Matrix, problem: Problem, variables: Variables, tol: float, noise_limit: float, run: Run
+    matrix: Matrix,
+    problem: Problem,
+    variables: Variables,
+    tol: float,
+    noise_limit: float,
+    run: Run,
+    known: Array | None = None,
 ) -> tuple[Solution, Survey]:
-    """From a freshly computed gradient down to tol. Both limits follow a free margin's size."""
-    variables.gradient[:] = problem.linear
-    if len(support := np.flatnonzero(variables.beta)):
+    """From a gradient that is `known` or freshly computed, down to tol. Both limits follow a free margin."""
+    variables.gradient[:] = problem.linear if known is None else known
+    if known is None and len(support := np.flatnonzero(variables.beta)):
         variables.gradient[:] -= matrix.times(support, variables.beta[support])
     # A free margin has the kernel's units, and is seldom this far below the gradient's size.
     share = max(1.0, 1e-5 * np.abs(variables.gradient).max() * problem.free_margin)
@@ -91,7 +98,9 @@ def _converge(
         if run.steps >= run.max_steps or share <= unit:
             precision = matrix.evaluator.precision
             outcome = found, gap, run.steps, "working_set", precision
-            return Solution(problem.rows, variables.beta.copy(), *outcome, tol=tol), survey
+            return Solution(
+                problem.rows, variables.beta.copy(), *outcome, tol=tol, gradient=variables.gradient
+            ), survey
         if share < 1e-100 or (
             run.work > SEARCH_FOR_A_MARGIN
             and abs(unit) + gap < SLIGHTEST_MARGIN * problem.width * _spread(matrix)
