@@ -5,6 +5,7 @@ from sklearn.base import clone
 
 import kernelreg
 from kernelreg import SVC, SVR, NuSVC, NuSVR, OneClassSVM, PrecisionError
+from kernelreg.data.samples import dense
 from kernelreg.solver.primal import feature_route
 from tests.solver.reference import svc_gap
 
@@ -25,7 +26,8 @@ def test_screening_changes_nothing(model, form, monkeypatch):
     quick = clone(model).fit(X, y)
     assert quick.solver_ == "features" and found[0] is not None
     monkeypatch.setattr(feature_route, "screened", lambda *given: None)
-    np.testing.assert_allclose(quick.primal_, model.fit(X, y).primal_, rtol=1e-4, atol=1e-4)
+    # Rounding can hand the whole problem to SMO, which has no `primal_`.
+    np.testing.assert_allclose(dense(quick.coef_), dense(model.fit(X, y).coef_), rtol=1e-4, atol=1e-4)
 
 
 def test_unscaled_columns_give_the_rescaled_model():
