@@ -39,7 +39,9 @@ class OnGraphs(Counting):
     def require_familiar(self, X: Any) -> None:
         label = self.params["label"]
         usual = [True] if label != "label" else self.state.get("labelled", [False, True])
-        for row in np.flatnonzero(~np.isin(self._labelled(X), usual) & [len(g) > 0 for g in X])[:1]:
+        for row in np.flatnonzero(
+            ~np.isin(self._labelled(X), usual) & np.array([len(g) > 0 for g in X], bool)
+        )[:1]:
             if not usual[0]:
                 raise RowError(row, f"has the node attribute {label!r}", reason="no training graph had it")
             raise RowError(row, f"lacks the node attribute {label!r}", reason=_having(X[row].nodes.values()))

@@ -63,7 +63,7 @@ def show(spec: str) -> None:
         ("Feature map:", feature_map if kernel.has_features else "none"),
         *_as_it_runs(kernel),
     ]
-    say(columns(facts + [("Also called:", ", ".join(kernel.aliases))] * bool(kernel.aliases)))
+    say(columns(facts + ([("Also called:", ", ".join(kernel.aliases))] if kernel.aliases else [])))
     if kernel.declarations:
         say(
             "\n" + columns([("PARAMETER", "VALUE", "RANGE"), *(_parameter(kernel, n) for n in kernel.params)])

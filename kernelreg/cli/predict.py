@@ -85,7 +85,9 @@ def predict(
         ]
         note(
             "\n".join(
-                map(one_line, [*score_lines(score), *[f"recall: {listing(recalls, 30)}"] * bool(recalls)])
+                map(
+                    one_line, [*score_lines(score), *([f"recall: {listing(recalls, 30)}"] if recalls else [])]
+                )
             )
         )
         note_unpredicted(score, f"here. {HELPS_RARE_CLASSES}")

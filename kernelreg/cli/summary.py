@@ -48,7 +48,7 @@ def note_unpredicted(score: dict[str, Any], more: str) -> None:
 
 
 def _data(summary: dict[str, Any]) -> str:
-    aim = f" of {summary['target']!r}" * (summary["task"] != "one-class")
+    aim = f" of {summary['target']!r}" if summary["task"] != "one-class" else ""
     classes = f" into {len(labels)} classes ({listing(labels, 8)})" if (labels := summary["classes"]) else ""
     alike: dict[tuple[str, str], list[str]] = {}
     for column in summary["columns"]:
@@ -78,9 +78,12 @@ def _model(summary: dict[str, Any]) -> str:
             ("Model", f"{summary['estimator']}({params}){origin}"),
             ("Support vectors", f"{vectors} of {rows} rows ({vectors / rows:.1%})"),
             *(("Learnt weight", f"{each['weight']:<9g} {each['part']}") for each in summary["part_weights"]),
-            *[("Folds", summary["folds"])] * bool(summary["folds"]),
-            *[("Row weights", f"{summary['weighted_by']!r}, in training and in the scores")]
-            * bool(summary["weighted_by"]),
+            *([("Folds", summary["folds"])] if summary["folds"] else []),
+            *(
+                [("Row weights", f"{summary['weighted_by']!r}, in training and in the scores")]
+                if summary["weighted_by"]
+                else []
+            ),
         ]
     )
 
@@ -91,7 +94,7 @@ def _features(summary: dict[str, Any]) -> str:
             "",
             repr(each["feature"]),
             f"{each['weight']:.3g}",
-            f"for {each['for']}, against {each['against']}" * bool(each["for"]),
+            f"for {each['for']}, against {each['against']}" if each["for"] else "",
         )
         for each in summary["strongest_features"]
     ]

@@ -14,7 +14,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from kernelreg.data.domains import Undeclared, numeric_table
-from kernelreg.data.maps import widened
 from kernelreg.data.passed import Passed
 from kernelreg.data.samples import Array, Prepared, Samples, count, dense, is_sparse, own_copy
 from kernelreg.errors import InputError, NotSeparableError, PrecisionError, among
@@ -28,14 +27,17 @@ from kernelreg.estimators.kernel_choice import (
     with_estimator_params,
 )
 from kernelreg.evaluation.evaluator import PRECISIONS
+from kernelreg.kernels.fingerprint import fingerprint
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.precomputed import Precomputed, row_numbers
 from kernelreg.parallel.cluster import is_dask_array
 from kernelreg.parallel.threads import limited
-from kernelreg.solver.planning import failure
-from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.failures import failure
+from kernelreg.solver.problem import Problem, Solution, warmed
 from kernelreg.solver.routing import NO_MARGIN, Settings, Solver
+from kernelreg.solver.scheduling import solve_all
 from kernelreg.validation.gate import Admitted
+from kernelreg.validation.proofs.kernels import is_built_in
 
 
 @dataclass
@@ -84,6 +86,8 @@ class BaseSVM(KernelUser):
         """`known` is this kernel on this X, if it has been through the gate already."""
         checks.check_parameters(self.__dict__)
         before = dict(self.__dict__)
+        for name in (name for name in before if name.endswith("_")):  # all that an earlier model had learnt
+            del self.__dict__[name]
         try:
             with limited(self.n_jobs):
                 return self._solve(self._admit(X, y, sample_weight, known=known), last=True)
@@ -94,8 +98,9 @@ class BaseSVM(KernelUser):
             raise
 
     def _admit(
-        self, X: Any, y: Any, sample_weight: Any, reused: bool = False, known: Admitted | None = None
+        self, X: Any, y: Any, sample_weight: Any, known: Admitted | None = None, **use: bool
     ) -> Training:
+        """`use` has those of the solver's settings that say what the training set is for."""
         if is_dask_array(X):
             return self._admit_distributed(X, y, sample_weight)
         if is_precomputed(self.kernel) and is_sparse(X):
@@ -116,7 +121,7 @@ class BaseSVM(KernelUser):
         X, known = (X[kept], None) if len(kept) < count(X) else (X, known)
         with among(kept):
             admitted = known or self._gate(kernel, X, kernel_weights[kept], targets[kept], weights[kept])
-        solver = Solver(admitted, self._settings(), reused or checks.wants_probabilities(self))
+        solver = Solver(admitted, self._settings(**use))
         return Training(solver, admitted.samples, kept, targets[kept], weights[kept], given[kept])
 
     def _admit_distributed(self, X: Any, y: Any, sample_weight: Any) -> Training:
@@ -140,7 +145,6 @@ class BaseSVM(KernelUser):
         checks.check_magnitude(X)
         kernel = with_estimator_params(kernel, self.__dict__, X)
         kernel = kernel.fit(X, None if (weights == weights[0]).all() else weights)
-        self.__dict__.pop("part_weights_", None)
         if getattr(self, "learn_weights", False):
             kernel = self._with_learnt_weights(kernel, X, targets, in_loss)
             X = kernel.domain.like(X).check(X)  # without the columns of parts that dropped out
@@ -165,10 +169,13 @@ class BaseSVM(KernelUser):
         self.part_weights_ = part_weights.learnt_weights(parts, X, targets, weights, fit)
         return part_weights.weighted_sum(parts, self.part_weights_)
 
-    def _settings(self) -> Settings:
+    def _settings(self, **use: bool) -> Settings:
         max_steps = np.inf if self.max_iter < 0 else self.max_iter
         cache = int(min(self.cache_size, 2**40) * 2**20)
-        return Settings(self.tol, cache, max_steps, bool(self.shrinking), self.solver, bool(self.verbose))
+        use = use | {"reused": True} if checks.wants_probabilities(self) else use
+        return Settings(
+            self.tol, cache, max_steps, bool(self.shrinking), self.solver, bool(self.verbose), **use
+        )
 
     def _targets(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
         """Numeric targets, each row's weight in the loss, and its weight in fitting the kernel."""
@@ -207,7 +214,7 @@ class BaseSVM(KernelUser):
             any(s.steps >= self.max_iter >= 0 and not 0 <= s.gap < self.tol for s in solutions)
         )
         self.primal_ = self._primal(training, solutions) if "features" in self.solver_ else None
-        self._expand(prepared if self.primal_ is None else None)
+        self._expand(prepared if self.primal_ is None else None, lasting=last)
         if self.fit_status_:
             message = (
                 f"Solver terminated early (max_iter={self.max_iter}).  Consider pre-processing your data "
@@ -218,17 +225,15 @@ class BaseSVM(KernelUser):
 
     def _confirmed(self, training: Training, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
         """The solutions, once the gate has tested their support vectors."""
-        admitted, support = training.solver.admitted, [np.empty(0, np.intp)]
+        admitted, no_rows = training.solver.admitted, np.empty(0, np.intp)
         try:
-            solutions = training.solver.solve_all(problems)
+            solutions = solve_all(training.solver, problems)
         except (PrecisionError, NotSeparableError):  # of which an indefinite matrix may be the cause
-            admitted.confirm(support[0])
+            admitted.confirm(no_rows)
             raise
         if not admitted.proof:
-            support += [
-                solution.rows[solution.beta != 0] for solution in solutions if count(training.samples)
-            ]
-            admitted.confirm(np.unique(np.concatenate(support)))
+            support = np.unique(np.concatenate([s.rows[s.beta != 0] for s in solutions]))
+            admitted.confirm(support if count(training.samples) else no_rows)
         return solutions
 
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
@@ -254,11 +259,19 @@ class BaseSVM(KernelUser):
 
     # The fitted model
 
-    def _expand(self, prepared: Prepared | None = None) -> None:
-        support = self.support_, self._support_samples(), self.dual_coef_, self.n_support_
+    def _expand(self, prepared: Prepared | None = None, lasting: bool = True) -> None:
+        """A `lasting` model may outlive the values that the user's code reads."""
+        kernel, vectors = self.kernel_, self._support_samples()
+        marks = fingerprint(kernel, vectors) if lasting and kernel and not is_built_in(kernel) else None
+        support = self.support_, vectors, self.dual_coef_, self.n_support_
         self._expansion = Expansion(
-            self.kernel_, *support, self.intercept_, self.precision_, self.primal_, self.tol, prepared
+            kernel, *support, self.intercept_, self.precision_, self.primal_, self.tol, marks, prepared
         )
+
+    def _predict_as_solved(self, training: Training) -> None:
+        """For a model that is scored once: making its own evaluators would take as long as the fit did."""
+        if self.primal_ is None:
+            self._expansion.borrow(training.solver.ladder, np.searchsorted(training.kept, self.support_))
 
     def _support_samples(self) -> Samples:
         """The support vectors as the kernel takes them."""
@@ -303,16 +316,15 @@ class BaseSVM(KernelUser):
             return dask_arrays.map_rows(partial(self._decide, finish=finish), X, self.kernel_, example)
         expansion = self._expansion
         if "first_index_" in self.__dict__:  # from a LIBSVM file, which does not say how wide the data is
-            X = widened(numeric_table(X), self.n_features_in_ * bool(self.kernel_ or is_sparse(X)))
-            if X.shape[1] < self.n_features_in_:
-                raise InputError(
-                    f"X has {X.shape[1]} columns, but the model reads column {self.n_features_in_}."
-                )
-            if X.shape[1] > self.n_features_in_ and self.kernel_:
-                expansion = replace(expansion, vectors=widened(expansion.vectors, X.shape[1]))
+            expansion, X = expansion.at_one_width(numeric_table(X), self.n_features_in_)
         else:
             X = self._new_samples(self.kernel_ or Precomputed(), X, expansion.vectors)
-        with limited(self.n_jobs) if count(X) > 1 else nullcontext():  # one row starts no threads
+        # Once its sums are planned, one row starts no threads.
+        with (
+            nullcontext()
+            if count(X) == 1 and (expansion.planned or expansion.is_linear)
+            else limited(self.n_jobs)
+        ):
             return expansion.apply(finish, X)
 
 
@@ -327,13 +339,3 @@ def _as_attribute(value: Any) -> Any:
 
 def only_column(values: Array) -> Array:
     return values[:, 0]
-
-
-def warmed(make: Callable[[], Problem], beta: Array, gradient: Array | None = None) -> Problem:
-    """Start from a nearby problem's β, as it is: scaling it up with C takes more steps, not fewer."""
-    problem = make()
-    if problem.start.any():
-        return problem
-    if gradient is not None and ((problem.lower <= beta) & (beta <= problem.upper)).all():
-        return replace(problem, start=beta, gradient=gradient)
-    return problem.starting_at(beta)

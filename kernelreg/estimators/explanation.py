@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from kernelreg.data.samples import count, dense
 from kernelreg.errors import InputError
 from kernelreg.estimators.base import BaseSVM
-from kernelreg.estimators.tuning.folds import steps_of, svm_of
+from kernelreg.estimators.tuning.pipelines import steps_of, svm_of
 
 # The most weights that are listed.
 MOST_WEIGHTS = 2**24
@@ -63,5 +63,5 @@ def _distinct(names: list[str]) -> list[str]:
     seen = Counter[str]()
     for at, name in enumerate(names if len(set(names)) < len(names) else ()):
         seen[name] += 1
-        names[at] += f" ({seen[name]})" * (seen[name] > 1)
+        names[at] += f" ({seen[name]})" if seen[name] > 1 else ""
     return names

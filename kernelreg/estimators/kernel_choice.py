@@ -16,6 +16,7 @@ from kernelreg.data.domains import (
     Vectors,
     is_table,
     numeric_table,
+    refuse_times,
 )
 from kernelreg.data.frames import Frame, Records, is_frame, positions
 from kernelreg.data.passed import Passed
@@ -56,11 +57,10 @@ def with_estimator_params(kernel: Kernel, params: dict[str, Any], X: Samples) ->
     """Pass on each of gamma, degree and coef0 that is not at the estimator's default."""
     changes, given = {}, kernel.given
     for name, default in DEFAULTS.items():
-        if (
-            value := params[name]
-            if np.isscalar(params[name]) or not np.ndim(params[name])
-            else tuple(params[name])
-        ) == default:
+        value = params[name]
+        if not np.isscalar(value) and np.ndim(value):  # one for each column
+            value = tuple(value)
+        if value == default:
             continue
         value = 1 / X.shape[1] if value == "auto" and X.ndim == 2 else value
         targets = [full for full in kernel.params if full.rpartition("__")[2] == name]
@@ -133,6 +133,7 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
+        refuse_times(X)
         options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
         try:
             table = validate_data(self, X, reset=reset, **options)
@@ -165,9 +166,6 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
     def _as_objects(self, kernel: Kernel, X: Any, reset: bool) -> Any:
         """Samples that are not converted. Where they are rows of a table, its columns must stay the same."""
         bare = isinstance(kernel.domain, Undeclared)
-        if reset:
-            self.__dict__.pop("n_features_in_", None)
-            self.__dict__.pop("feature_names_in_", None)
         if bare:
             columns_count = len(getattr(X, "shape", ())) == 2 or is_table(X)
         else:  # one column is a list, and series may have any length

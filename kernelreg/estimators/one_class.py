@@ -55,9 +55,9 @@ class OneClassSVM(OutlierMixin, BaseSVM):  # type: ignore[misc]
             )
         return [partial(formulations.one_class, np.arange(len(training.kept)), training.weights, self.nu)]
 
-    def _settings(self) -> Settings:
+    def _settings(self, **use: bool) -> Settings:
         """Half of tol is for the solver, and half for keeping the rows on the boundary inside."""
-        return replace(super()._settings(), tol=self.tol / 2)
+        return replace(super()._settings(**use), tol=self.tol / 2)
 
     def _store(self, training: Training, solutions: list[Solution]) -> tuple[Array, Array]:
         stored = super()._store(training, solutions)

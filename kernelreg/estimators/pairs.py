@@ -1,4 +1,4 @@
-"""One-versus-one bookkeeping. Pairs of classes are numbered (0, 1), (0, 2), ..., (1, 2), ..."""
+"""One-versus-one bookkeeping. Pairs of classes go by `pair_number`."""
 
 import math
 from functools import lru_cache
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kernelreg.data.samples import Array, dense
+from kernelreg.solver.problem import pair_number
 
 
 @lru_cache(maxsize=8)
@@ -60,7 +61,7 @@ def unpack(dual_coef: Any, n_support: Array) -> Any:
     own = np.repeat(np.arange(classes), n_support)[vectors]
     other = against + (against >= own)
     first, second = np.minimum(own, other), np.maximum(own, other)
-    outputs = first * (2 * classes - first - 1) // 2 + second - first - 1
+    outputs = pair_number(first, second, classes)
     starts = np.searchsorted(vectors, np.arange(len(packed) + 1))
     shape = len(packed), max(1, classes * (classes - 1) // 2)
     return csr_array((packed[vectors, against], outputs, starts), shape)

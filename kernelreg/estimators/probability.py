@@ -10,9 +10,10 @@ from sklearn.utils import check_random_state
 
 from kernelreg.data.samples import Array, spans
 from kernelreg.estimators import pairs
-from kernelreg.estimators.base import Training, warmed
+from kernelreg.estimators.base import Training
 from kernelreg.parallel.threads import spread
-from kernelreg.solver.problem import Formulation, Problem, Solution
+from kernelreg.solver.problem import Formulation, Problem, Solution, warmed
+from kernelreg.solver.scheduling import solve_all
 
 FOLDS = 5
 # Log odds are cut off here, so that no class ever has probability zero.
@@ -44,7 +45,7 @@ def calibrate(
         return warmed(make, whole.beta[inside]) if len(solutions) == 1 else make()
 
     cells = list(product(with_folds, range(FOLDS)))
-    models = dict(zip(cells, solver.solve_all([partial(without, *cell) for cell in cells]), strict=True))
+    models = dict(zip(cells, solve_all(solver, [partial(without, *cell) for cell in cells]), strict=True))
 
     def calibrate_pair(pair: int) -> Array:
         rows = solutions[pair].rows

@@ -89,7 +89,9 @@ class Compiled(Evaluator):
         self.threaded = all(block.data.threaded for block in formula.blocks)
         self.cost = listing.cost * self.dtype.itemsize / 4
         # For a plain dot product, a weighted sum of kernel rows is one product with a weighted sum of rows.
-        self.linear = not listing.givens and (measure(formula.root) or "·")[0] == "x·y"
+        self.linear = (
+            not listing.givens and (found := measure(formula.root)) is not None and found[0] == "x·y"
+        )
         self.cheap = self.linear or (not listing.givens and listing.cost <= CHEAP_UP_TO)
         self.tile, self.tallest = int(TASK / self.cost), 2**62
         if listing.givens:

@@ -1,7 +1,8 @@
 """Weighted sums for a few new rows, where each Python call counts.
 
 A tile for one row would waste its other lanes. So the evaluator's own rows lie in tiles beforehand, and its
-formula is turned round. That does the same arithmetic, so a row gets the values that it gets in any batch.
+formula is turned round. That is the same arithmetic at the same precision, so a row gets the values that it
+gets in a batch, but for the order of a sum.
 """
 
 from typing import Any

@@ -1,7 +1,6 @@
 """How the package compiles its inner loops."""
 
 import gc
-import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -13,12 +12,11 @@ from zlib import crc32
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from kernelreg.errors import KernelregError
+from kernelreg.evaluation.disk_cache import DiskCache
 from kernelreg.parallel.forking import whole_across_forks
 from kernelreg.parallel.progress import report
 
@@ -27,13 +25,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @cache
 def _checksum(folder: Path) -> int:
-    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+    return crc32(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py"))))
 
 
 def jit(func: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL, and keep the result on disk if anywhere is writable."""
     # numba's cache notices a change only in the function's own file, and not in what it calls.
-    own = Path(func.__code__.co_filename).parent if func.__module__.startswith("kernelreg.") else None
+    package, _, inside = func.__module__.partition(".")
+    own = Path(__file__).parents[1] / inside.partition(".")[0] if package == "kernelreg" else None
     func.__qualname__ += "".join(
         f"_{_checksum(folder):x}" for folder in (Path(__file__).parent, own) if folder
     )
@@ -42,50 +41,12 @@ def jit(func: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Any = numba.njit(func, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     compiled.compile = _interruptible()(_without_collection()(compiled.compile))
     with suppress(RuntimeError):  # nowhere to keep it
-        compiled._cache = _Cache(func)
+        compiled._cache = DiskCache(func)
     return compiled  # type: ignore[no-any-return]
 
 
 def _switched_off(*arguments: object) -> None:
     raise KernelregError("The solver runs only compiled, and NUMBA_DISABLE_JIT forbids that. Unset it.")
-
-
-class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """With a checksum: damaged machine code could crash, or worse, run."""
-
-    def _dump(self, value: object) -> bytes:
-        content: bytes = super()._dump(value)
-        return content + crc32(content).to_bytes(4)
-
-    def _load_data(self, name: str) -> object:
-        content = Path(self._data_path(name)).read_bytes()
-        return pickle.loads(content) if crc32(content[:-4]).to_bytes(4) == content[-4:] else None
-
-    def _load_index(self) -> object:
-        try:
-            return super()._load_index()
-        except Exception:  # unpickling fails in many ways
-            return {}
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """A damaged entry is compiled again, and one that cannot be written is done without."""
-
-    def __init__(self, func: Callable[..., Any]) -> None:
-        super().__init__(func)
-        self._cache_file.__class__ = _SealedFiles
-
-    def load_overload(self, signature: object, context: object) -> object:
-        if not self._py_func.__module__.startswith("kernelreg."):
-            return super().load_overload(signature, context)
-        # numba would first import all that it can compile, which our loops need only to be compiled.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
 
 
 class _Interrupts(event.Listener):  # type: ignore[misc]

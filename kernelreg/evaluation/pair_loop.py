@@ -61,7 +61,7 @@ def _require_same_arithmetic(compiled: Any) -> None:
                 continue
             name = step.fn.__name__.removeprefix("i")
             kinds = {type(types[side.name]).__name__.removesuffix("Literal") for side in (step.lhs, step.rhs)}
-            overflows = name in ("pow", "lshift", *["mul"] * converts) and kinds == {"Integer"}
+            overflows = name in ("pow", "lshift", *(["mul"] if converts else [])) and kinds == {"Integer"}
             if overflows or (name == "add" and kinds == {"Boolean"}):
                 what = "integers, which overflow" if overflows else "truth values, which add up otherwise"
                 raise Untraceable(f"line {step.loc.line} works on {what} in numba")
@@ -165,8 +165,8 @@ def _defaults(func: FunctionType) -> tuple[Any, ...]:
 def _jitted(parts: dict[FunctionType, Any], helper: Any) -> Any:
     if not is_helper(helper) or helper in parts:
         return parts[helper] if is_helper(helper) else helper
-    if unlike := UNLIKE_PYTHON.intersection(names_in(helper.__code__)) or ["try"] * catches_errors(
-        helper.__code__
+    if unlike := UNLIKE_PYTHON.intersection(names_in(helper.__code__)) or (
+        ["try"] if catches_errors(helper.__code__) else []
     ):
         raise Untraceable(f"{helper.__name__} uses {min(unlike)}, which numba computes differently")
     parts[helper] = helper  # recursion reaches the original

@@ -101,7 +101,7 @@ def planned(own: Blocks, traced: Callable[[Node, "Planner"], StandIn], pairs: in
     if forms:
         runs_as = "; ".join([*(f"{name}: {form}" for name, form in forms.items()), "the rest compiled"])
     else:
-        runs_as = _description(formula) + f", {CHECKED}" * planner.checked
+        runs_as = _description(formula) + (f", {CHECKED}" if planner.checked else "")
     return Plan(own, formula, runs_as, tuple(planner.domains), recording.knows_width)
 
 
@@ -226,7 +226,7 @@ class Planner:
         )
         # A kernel on series usually loops over them in Python, which makes each pair dear.
         if not vectors or self.pairs * (1 if _is_table(rows) else len(rows[0])) < WORTH_NUMBA:
-            return own, f"{IN_PYTHON}: {reason}" + "; too few pairs to repay numba" * vectors
+            return own, f"{IN_PYTHON}: {reason}" + ("; too few pairs to repay numba" if vectors else "")
         from kernelreg.evaluation.pair_loop import through_numba
 
         try:

@@ -10,6 +10,7 @@ from kernelreg.data.geometry import compacted, squared_norms
 from kernelreg.data.samples import Array, Bundle, Prepared, count, is_sparse
 from kernelreg.evaluation.evaluator import PRECISIONS, Evaluator
 from kernelreg.evaluation.plan import Plan
+from kernelreg.formula.nodes import OBJECT
 from kernelreg.parallel.forking import cached_property
 
 # An evaluator whose error is larger than this is never used.
@@ -66,13 +67,18 @@ class Ladder:
 
     @cached_property
     def _centres(self) -> dict[int, Any]:
-        """For each term that is made of floats: a typical row of it, or zero if it is sparse."""
-        parts = self.terms.parts if self.plan.formula else ()
-        floats = {
-            at: p for at, p in enumerate(parts) if at and getattr(p, "dtype", np.dtype("O")).kind == "f"
-        }
-        numbers = {at: p for at, p in floats.items() if self.plan.formula.stored[at - 1].dtype.kind == "f"}  # type: ignore[union-attr]
-        return {at: 0.0 if is_sparse(p) else _median(p.reshape(len(p), -1)) for at, p in numbers.items()}
+        """For each term that is made of numbers: a typical row of it, or zero if it is sparse."""
+        numbers = ((at, self.terms.parts[at]) for at in self._terms_of("fiu"))
+        return {at: 0.0 if is_sparse(p) else _median(p.reshape(len(p), -1)) for at, p in numbers}
+
+    def _terms_of(self, kinds: str) -> list[int]:
+        """The places among the terms of the quantities that have these kinds of dtype."""
+        stored = self.plan.formula.stored if self.plan.formula else ()
+        return [
+            at
+            for at, quantity in enumerate(stored, 1)
+            if quantity.dtype.kind in kinds and getattr(self.terms.parts[at], "dtype", OBJECT).kind in kinds
+        ]
 
     def extent(self, terms: Prepared) -> Array:
         """How far out each row lies, squared."""
@@ -80,6 +86,7 @@ class Ladder:
         for at, centre in self._centres.items():
             part = terms.parts[at]
             part = part if is_sparse(part) else part.reshape(len(part), -1)
+            part = part if part.dtype.kind == "f" else part.astype(np.float64)
             if isinstance(part, np.ndarray) and part.size < 2**14:
                 part = part - centre
             elif np.ndim(centre):  # without a copy
@@ -103,8 +110,9 @@ class Ladder:
         blend = ((1 - steps) * eye[: len(extremes)] + steps * eye[len(extremes) :]).reshape(-1, len(probes))
         blend = np.vstack([eye, blend])
         rows, nearest = self.terms[probes], blend.argmax(axis=1)
+        floats = self._terms_of("f")
         others = Bundle(
-            *(_blended(blend, p) if at in self._centres else p[nearest] for at, p in enumerate(rows.parts))
+            *(_blended(blend, p) if at in floats else p[nearest] for at, p in enumerate(rows.parts))
         )
         with np.errstate(all="ignore"):
             if formula.is_of_measures:

@@ -21,16 +21,23 @@ TRIED = 8
 SLIGHT = 2e5
 
 
+def _few(evaluator: Evaluator) -> float:
+    """Up to how many new rows `FewRows` is the quicker way. Zero if it cannot take this evaluator."""
+    if not isinstance(evaluator, Compiled) or evaluator.listing.givens:
+        return 0.0
+    parts = evaluator.terms.parts[1:]
+    if any(map(is_sparse, parts)):
+        return 0.0
+    return float(SLIGHT / max(evaluator.cost * len(evaluator.rows), sum(map(np.size, parts)) / 50))
+
+
 class Sums:
     """By one evaluator, over its own rows or some of them."""
 
     def __init__(self, evaluator: Evaluator, weights: Any, own: Array | None = None) -> None:
         self.evaluator, self.weights, self.encoded = evaluator, weights, evaluator.encode_weights(weights)
-        self.rows, self.few = evaluator.rows if own is None else evaluator.rows[own], 0.0
-        if own is None and isinstance(evaluator, Compiled) and not evaluator.listing.givens:
-            parts = evaluator.terms.parts[1:]
-            if not any(map(is_sparse, parts)):
-                self.few = SLIGHT / max(evaluator.cost * len(self.rows), sum(map(np.size, parts)) / 50)
+        self.rows = evaluator.rows if own is None else evaluator.rows[own]
+        self.few = _few(evaluator) if own is None else 0.0
 
     @cached_property
     def few_rows(self) -> FewRows:

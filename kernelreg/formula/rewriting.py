@@ -131,10 +131,12 @@ def _gathered(op: np.ufunc, terms: list[Node], known: dict[Node, Hashable]) -> N
     return fold(lambda total, part: apply(op, total, part, dtype=FLOAT), parts)
 
 
+# A longer sum of products is no quicker than a loop over the columns.
+MOST_PRODUCTS = 6
 Product = tuple[float, Node | None, Node | None]
 
 
-def separated(term: Node, most: int = 6) -> list[Product] | None:
+def separated(term: Node) -> list[Product] | None:
     """A polynomial as a short sum of factor × (a quantity of x) × (one of y). None stands for one."""
     if term.number is not None:
         return [(term.number, None, None)]
@@ -163,7 +165,7 @@ def separated(term: Node, most: int = 6) -> list[Product] | None:
     for share, products in zip(shares.get(op, (0, 0, 0, 1)), factors, strict=True):
         for factor, f, g in products if share else ():
             totals[f, g] += share * factor
-    return [(factor, f, g) for (f, g), factor in totals.items()] if len(totals) <= most else None
+    return [(factor, f, g) for (f, g), factor in totals.items()] if len(totals) <= MOST_PRODUCTS else None
 
 
 def _times(a: Node | None, b: Node | None) -> Node | None:

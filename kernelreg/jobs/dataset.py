@@ -175,8 +175,10 @@ class TrainingFile:
             return {f"all {layout.width}": Role("number")}, []
         ways = scaling_ways(kernel.domain, layout.width, scale, layout.sparse)
         done = " or ".join(WAYS[way] for way in dict.fromkeys(ways))
-        done += " but for the shift" * (layout.sparse and scale in ("standard", "minmax"))
-        return {f"all {layout.width}": Role("number", done + "; kept sparse" * layout.sparse)}, ways
+        done += " but for the shift" if layout.sparse and scale in ("standard", "minmax") else ""
+        return {
+            f"all {layout.width}": Role("number", done + ("; kept sparse" if layout.sparse else ""))
+        }, ways
 
     def _find_gram_columns(self, layout: Layout) -> None:
         if (columns := serial_numbers(self.table)) is None:
@@ -215,11 +217,9 @@ class Dataset:
         return replace(self.scaler).fit(self.X).transform(self.X) if self.scaler else self.X
 
 
-def read_samples(
-    path: PathLike, kernel: Kernel, target: str | None = None, scale: str | None = None
-) -> tuple[Kernel, Samples]:
+def read_samples(path: PathLike, kernel: Kernel, target: str | None = None) -> tuple[Kernel, Samples]:
     """The kernel with its columns found, and the file's samples as training would give them to it."""
-    data = TrainingFile.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, scale)
+    data = TrainingFile.read(path, Roles(target), Reading(), ONE_CLASS).dataset(kernel, None)
     return data.kernel, data.scaled()
 
 
@@ -238,7 +238,7 @@ def _scaling(domain: Domain, encoding: Encoding, roles: dict[str, Role], scale: 
     ways = ["category" if flag else way for (_, _, flag), way in zip(features, ways, strict=True)]
     for (name, label, _), way in zip(features, ways, strict=True):
         if name == label:
-            filled = "missing, filled with the median" + " and marked" * (name in encoding.gaps)
+            filled = "missing, filled with the median" + (" and marked" if name in encoding.gaps else "")
             roles[name] = Role(
                 "number", "; ".join(filter(None, (WAYS[way], roles[name].detail.replace("missing", filled))))
             )

@@ -33,9 +33,16 @@ def folds_of(source: TrainingFile, number: int) -> Folds:
     elif group := table.choose(given.group) if given.group else repeating_identifier(table, others):
         folds = _by_group(group_numbers(table, group), classes, group, number)
     else:
-        return _shuffled(source, classes, number)
+        return _weighty(_shuffled(source, classes, number), source.weights)
     if classified and any(np.ptp(classes[inside]) == 0 for inside, _ in folds.splits):
         raise InputError(f"With {folds.description}, one fold would be trained on a single class.")
+    return _weighty(folds, source.weights)
+
+
+def _weighty(folds: Folds, weights: Array | None) -> Folds:
+    for at, split in enumerate(folds.splits, 1):
+        if weights is not None and not all(weights[rows].any() for rows in split):
+            raise InputError(f"With {folds.description}, fold {at} has only weights of zero on one side.")
     return folds
 
 
@@ -49,7 +56,9 @@ def _shuffled(source: TrainingFile, classes: Array, number: int) -> Folds:
     with warnings.catch_warnings():  # a rare class is absent from some folds, and no harm comes of it
         warnings.filterwarnings("ignore", "The least populated class")
         splits = list(splitter.split(classes, classes))
-    return Folds(splits, f"{number} shuffled folds" + " that keep the classes' shares" * classified)
+    return Folds(
+        splits, f"{number} shuffled folds" + (" that keep the classes' shares" if classified else "")
+    )
 
 
 def _by_group(groups: Array, classes: Array, name: str, number: int) -> Folds:

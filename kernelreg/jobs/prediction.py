@@ -151,7 +151,9 @@ class Predictor:
             else None
         )
         self.tally(truth, values, weights, margins)
-        return {name + " (kept)" * (name in columns): cells for name, cells in kept.items()} | columns
+        return {
+            name + (" (kept)" if name in columns else ""): cells for name, cells in kept.items()
+        } | columns
 
     def tally(self, truth: Array | None, values: Array, weights: Array | None, margins: Array | None) -> None:
         if truth is not None or isinstance(self.score, Outliers):

@@ -130,7 +130,7 @@ def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str) -> Tuned:
     if not grid:
         relative = data.task == REGRESSION and trainer.scaled
         ranges = default_grid(pipeline[-1], samples, data.y / (np.std(data.y) or 1) if relative else data.y)
-        fixed = {*trainer.params, *["epsilon"] * relative}
+        fixed = {*trainer.params, *(["epsilon"] if relative else [])}
         ranges = {name: values for name, values in ranges.items() if name not in fixed}
     if "C" in ranges:
         ranges["C"] = [cost * trainer.unit for cost in ranges["C"]]
@@ -145,7 +145,7 @@ def _tune(trainer: Trainer, grid: Grid, folds: Folds, scoring: str) -> Tuned:
     except (ValueError, AttributeError) as error:
         if isinstance(error, KernelregError):
             raise
-        hint = " Add --probability." * ("predict_proba" in str(error))
+        hint = " Add --probability." if "predict_proba" in str(error) else ""
         raise InputError(f"--scoring {scoring} does not suit this model: {error}{hint}") from None
 
 

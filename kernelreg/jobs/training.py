@@ -55,7 +55,7 @@ class Trainer:
 
     def rescaling(self, y: Any) -> dict[str, float]:
         """The factors that bring a model's parameters to the unit of these targets, as a fold needs."""
-        names = ["C", "tol", *["epsilon"] * self.params.keys().isdisjoint({"epsilon", "nu"})]
+        names = ["C", "tol", *(["epsilon"] if self.params.keys().isdisjoint({"epsilon", "nu"}) else [])]
         return dict.fromkeys(names, self.unit_of(y) / self.unit) if self.data.task == REGRESSION else {}
 
     def given_cost(self, C: float) -> float | str:
@@ -73,7 +73,7 @@ class Trainer:
         defaults = svm.get_params(deep=False)
         for name in self.params.keys() - defaults.keys():
             option = "-C" if name == "C" else "--" + name.replace("_", "-")
-            with_nu = " with --nu" * ("nu" in self.params and name in ("C", "epsilon"))
+            with_nu = " with --nu" if "nu" in self.params and name in ("C", "epsilon") else ""
             raise InputError(f"{option} does not apply to {self.data.task}{with_nu}.")
         svm.set_params(**self.params)
         if self.data.task == CLASSIFICATION:
@@ -227,7 +227,7 @@ class Trainer:
             "columns": [
                 {"name": n, "role": role.kind, "detail": role.detail} for n, role in data.columns.items()
             ],
-            "kernel": repr(svm.kernel_),
+            "kernel": repr(svm.kernel_) if svm.kernel_ else svm.kernel,
             "verdict": str(svm.report_.verdict),
             "proved": svm.report_.proved,
             "probes": svm.report_.probes,

@@ -55,8 +55,8 @@ class FunctionKernel(Kernel):
         return self._bound(self.func)
 
     @property
-    def _domain_of_rows(self) -> Domain | None:
-        return None if self.preparer else self.domain
+    def prepares(self) -> bool:
+        return self.preparer is not None
 
     def _bound(self, func: Function) -> partial[Any]:
         """`func` with the parameters that it names filled in."""
@@ -90,7 +90,7 @@ class FunctionKernel(Kernel):
         func, shape = self._bound(self.func), (count(A), count(B))
         values = dense(func(as_passed(A), as_passed(B)))
         if values.shape != shape:
-            hint = " For a function of two samples, use kernelreg.kernel(f)." * (values.size == 1)
+            hint = " For a function of two samples, use kernelreg.kernel(f)." if values.size == 1 else ""
             raise InputError(
                 f"{self.name} returned shape {values.shape} for {shape[0]} and {shape[1]} samples, "
                 f"where {shape} is needed.{hint}"
@@ -136,8 +136,8 @@ class FunctionKernel(Kernel):
 class MappedKernel(Embedding, FunctionKernel):
     """φ(x)·φ(y) for a function φ of one sample."""
 
-    vectorised = has_features = True
-    __call__, block, _domain_of_rows = Kernel.__call__, Embedding.block, None
+    vectorised = has_features = prepares = True
+    __call__, block = Kernel.__call__, Embedding.block
 
     def prepare(self, X: Samples) -> Prepared:
         rows = [np.ravel(self.feature_map(x)) for x in each(X)]

@@ -104,6 +104,11 @@ class Kernel(Parametrised):
         """Per-sample work on checked samples. Rows prepared by separate calls must fit together."""
         return X
 
+    @property
+    def prepares(self) -> bool:
+        """False when its prepared rows are the samples themselves."""
+        return type(self).prepare is not Kernel.prepare
+
     def block(self, A: Prepared, B: Prepared) -> Array:
         """The float64 kernel values between prepared rows."""
         _require_narrow(A)
@@ -144,7 +149,7 @@ class Kernel(Parametrised):
     @property
     def _domain_of_rows(self) -> Domain | None:
         """The domain, if the prepared rows are the samples themselves."""
-        return self.domain if type(self).prepare is Kernel.prepare else None
+        return None if self.prepares else self.domain
 
     def _plan(self, pairs: int, sample: Prepared) -> Plan:
         """`for_pairs`, unless the job would be done before its formula was."""

@@ -37,7 +37,7 @@ class Parameter:
             text += f" {'>' if self.low_open else '>='} {self.low:g}"
         if self.high < math.inf:
             text += f"{' and' * (self.low > -math.inf)} <= {self.high:g}"
-        return text + ", or one for each column" * self.per_column
+        return text + (", or one for each column" if self.per_column else "")
 
     def check(self, value: Any, label: str) -> Any:
         """The value in its canonical form."""

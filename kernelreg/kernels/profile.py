@@ -162,3 +162,8 @@ def whole_power(base: Any, exponent: int) -> Any:
         return base if exponent else base * 0.0 + 1.0
     square = np.square(whole_power(base, exponent // 2))
     return square * base if exponent % 2 else square
+
+
+def is_all_formula(kernel: Kernel) -> bool:
+    """Whether each of its parts is written as a formula, and so is sure to be compiled."""
+    return all(isinstance(leaf, FormulaKernel | ProfileKernel) for leaf in kernel.leaves)

@@ -14,13 +14,14 @@ from kernelreg.data.atomic import PathLike
 from kernelreg.data.frames import Records
 from kernelreg.data.packing import pack, unpack
 from kernelreg.data.passed import Passed
-from kernelreg.data.samples import Array, count, is_sparse
+from kernelreg.data.samples import Array, is_sparse
 from kernelreg.errors import InputError, KernelregError
 from kernelreg.estimators.base import BaseSVM
 from kernelreg.estimators.classifiers import SVC, NuSVC
 from kernelreg.estimators.kernel_choice import as_kernel
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
+from kernelreg.kernels.fingerprint import fingerprint, same_values
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.models import libsvm
 from kernelreg.models.container import read_container, write_container
@@ -31,16 +32,11 @@ from kernelreg.registry import distribution_of, lookup
 from kernelreg.registry.specs import parse
 from kernelreg.tables.columns.layout import Layout
 from kernelreg.tables.columns.scaling import Scaler
-from kernelreg.validation.fingerprint import values_at
 
 # All that a file can ask to be built, but through skops.
 _ESTIMATORS = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
 _CLASSES = (*_ESTIMATORS, Layout, Scaler, StandardScaler, MinMaxScaler, MaxAbsScaler)
 STEPS: dict[str, Any] = {cls.__name__: cls for cls in _CLASSES}
-# The kernel's values among this many support vectors are stored. They outlast any change to the validator.
-CHECK_ROWS = 12
-# Far above what another processor's rounding does to a float32 kernel's largest value.
-CHECK_TOLERANCE = 1e-6
 
 
 def fitted_steps(model: Any) -> list[tuple[str | None, Any]]:
@@ -54,6 +50,8 @@ def fitted_steps(model: Any) -> list[tuple[str | None, Any]]:
         )
     if not svm.__sklearn_is_fitted__():
         raise InputError(f"This {type(svm).__name__} is not fitted yet: there is nothing to save.")
+    with limited():
+        svm._expansion.require_unchanged()
     return steps
 
 
@@ -84,7 +82,7 @@ def load(path: PathLike, kernels: Iterable[Any] = ()) -> Any:
         )
         steps = [(step["name"], reader.step(step)) for step in description["steps"]]
         svm = steps[-1][1]
-        if svm.kernel_ is not None and not _agree(
+        if svm.kernel_ is not None and not same_values(
             _check_values(svm.kernel_, svm), reader.value(description["check"])
         ):
             sources = "".join(f" {name} came from {origin}." for name, origin in origins.items() if origin)
@@ -124,16 +122,8 @@ def _installed(name: str, origins: Mapping[str, str | None], path: PathLike) -> 
 
 
 def _check_values(kernel: Kernel, svm: Any) -> Array:
-    vectors = svm.fitted_state()["support_vectors_"]
-    total = count(vectors)
-    rows = np.arange(0, total, total // CHECK_ROWS + 1)
     with limited():
-        return values_at(kernel, vectors[rows]) if total else np.empty(0)
-
-
-def _agree(values: Array, stored: Array) -> bool:
-    slack = CHECK_TOLERANCE * np.abs(stored).max(initial=0)
-    return values.shape == stored.shape and bool(np.allclose(values, stored, rtol=0, atol=slack))
+        return fingerprint(kernel, svm._expansion.vectors)
 
 
 def _require_spec(kernel: Kernel, svm: Any, values: Array) -> None:
@@ -142,7 +132,7 @@ def _require_spec(kernel: Kernel, svm: Any, values: Array) -> None:
         again = parse(repr(kernel), _by_name([kernel]).__getitem__).with_arrays(kernel.arrays)
     except InputError as error:
         raise InputError(f"The kernel cannot be saved, as no spec describes it. {error}") from None
-    if not _agree(_check_values(again, svm), values):
+    if not same_values(_check_values(again, svm), values):
         raise InputError(f"{kernel!r} cannot be saved: two different kernels in it share a name.")
 
 

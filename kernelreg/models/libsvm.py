@@ -15,6 +15,7 @@ from kernelreg.estimators import pairs
 from kernelreg.estimators.classifiers import MOST_CLASSES, SVC, NuSVC
 from kernelreg.estimators.one_class import OneClassSVM
 from kernelreg.estimators.regressors import SVR, NuSVR
+from kernelreg.solver.problem import pair_number
 from kernelreg.tables.columns.layout import Layout
 from kernelreg.tables.columns.scaling import Scaler
 from kernelreg.tables.reading.matrices import parse_pairs
@@ -95,7 +96,7 @@ def _first_index(steps: list[Any], svm: Any) -> int:
             part = {Layout: "its columns of categories, dates or gaps", Scaler: "its scaling"}.get(
                 type(step), type(step).__name__
             )
-            hint = " Scale the data first, and train with --scale none." * isinstance(step, Scaler)
+            hint = " Scale the data first, and train with --scale none." if isinstance(step, Scaler) else ""
             raise InputError(f"A LIBSVM file holds no step before the estimator, and so not {part}.{hint}")
     return int(first)
 
@@ -121,7 +122,7 @@ def read_libsvm(path: PathLike) -> Any:
     with open(path, encoding="utf-8-sig") as file:
         lines = [line.strip() if line.endswith("\n") else None for line in file]
     if None in lines or "SV" not in lines:
-        raise ValueError("it was cut short")
+        raise ValueError("it was cut short, or its last line lacks the line break that LIBSVM writes")
     start = lines.index("SV") + 1
     header = {word: values for word, *values in (line.split() for line in lines[: start - 1] if line)}
     body = {at: line for at, line in enumerate(lines[start:], start + 1) if line}
@@ -198,9 +199,8 @@ def _by_sorted_classes(
     flipped = (own < other) != (np.arange(classes - 1) >= owners[:, None])
     packed = np.take_along_axis(coefficients, other - (other > own), axis=1) * np.where(flipped, -1, 1)
     first, second = (theirs[side] for side in pairs.members(classes))
-    pair_at = np.zeros((classes, classes), int)
-    pair_at[pairs.members(classes)] = np.arange(len(first))
-    pair, signs = (pair_at + pair_at.T)[first, second], np.sign(second - first)
+    pair = pair_number(np.minimum(first, second), np.maximum(first, second), classes)
+    signs = np.sign(second - first)
     order, sign = np.argsort(owners, kind="stable"), -1 if classes == 2 else 1
     A, B = (
         numbers[word].reshape(len(pair))[pair] if len(numbers["probA"]) else np.empty(0)

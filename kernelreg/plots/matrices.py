@@ -35,7 +35,7 @@ def gram(K: Array, title: str = "", mapped: Array | None = None) -> Any:
         middle.scatter(places, values * size, 18, colours)
         middle.axhline(0, color=INK, linewidth=0.8)
         middle.locator_params(axis="x", integer=True)
-        kind = "Eigenvalues" + " of its symmetric part" * (not np.allclose(K / size, K.T / size))
+        kind = "Eigenvalues" + (" of its symmetric part" if not np.allclose(K / size, K.T / size) else "")
         middle.set_title(f"{kind}: the least is {values[-1] * size:.3g}", fontsize=10)
     else:
         middle.text(0.5, 0.5, "No eigenvalues: some values are not finite", ha="center")

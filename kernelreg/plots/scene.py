@@ -143,7 +143,7 @@ class Scene:
         kernel = re.sub(
             r"\d+\.\d{5,}", lambda n: f"{float(n[0]):.4g}", repr(self.svm.kernel_ or "precomputed")
         )
-        drawn = f"{len(self.ringed):,} of {self.total:,} rows drawn" * (len(self.ringed) < self.total)
+        drawn = f"{len(self.ringed):,} of {self.total:,} rows drawn" if len(self.ringed) < self.total else ""
         cost = f"C={self.svm.C:g}" if self.has_margin and hasattr(self.svm, "C") else ""
         title = [
             f"{type(self.svm).__name__}{f'({cost})' * bool(cost)} with {literal(kernel, 54)}",

@@ -7,19 +7,28 @@ from cvxopt import matrix, solvers, spmatrix
 
 from kernelreg.data.samples import Array
 from kernelreg.errors import InputError, PrecisionError
+from kernelreg.evaluation.evaluator import Evaluator
 from kernelreg.solver.interior import OPTIONS, Split, converged, view, within_reach
-from kernelreg.solver.problem import Problem
+from kernelreg.solver.problem import Problem, Solution
+from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
 
 # Time grows with the cube of this, and memory with its square.
 LARGEST = 5000
 
 
-def check_size(problem: Problem) -> None:
+def solve(exact: Evaluator, problem: Problem) -> Solution:
+    """With the gap that cvxopt's β leaves, which may be more than was asked for."""
     if len(problem.rows) > LARGEST:
         raise InputError(f'solver="qp" takes at most {LARGEST} variables, and this has {len(problem.rows)}.')
+    rows = exact.rows[problem.rows]
+    beta, iterations = optimum(gram := exact.fill(rows, rows), problem)
+    variables = Variables.of(problem.starting_at(beta), gram.diagonal().copy())
+    variables.gradient[:] -= gram @ variables.beta
+    gap = take_survey(variables, survey := Survey.blank(variables))[0]
+    return Solution(problem.rows, variables.beta, multipliers(variables, survey), gap, iterations, "qp")
 
 
-def solve(gram: Array, problem: Problem) -> tuple[Array, int]:
+def optimum(gram: Array, problem: Problem) -> tuple[Array, int]:
     """β and the number of iterations. `gram` has a row and a column for each variable."""
     unit = np.diagonal(gram).mean() or 1.0  # cvxopt needs kernel values near one
     return within_reach(partial(_solve_split, gram / unit, unit, problem), Split.of(problem), unit)

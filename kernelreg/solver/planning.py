@@ -1,12 +1,10 @@
-"""Which routes to try on a problem, and what to say when none reaches the tolerance."""
+"""Which routes to try on a problem."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kernelreg.data.samples import count, dense
-from kernelreg.errors import NotSeparableError, PrecisionError
-from kernelreg.kernels.kernel import Kernel
+from kernelreg.data.samples import count
 from kernelreg.kernels.profile import ProfileKernel
 from kernelreg.solver.dual.ladder import SMALL
 from kernelreg.solver.problem import Problem
@@ -35,7 +33,7 @@ def plan(admitted: Admitted, problem: Problem, length: int, cache_bytes: int, al
         return [WORKING_SET]
     quick = all(isinstance(leaf, ProfileKernel) for leaf in kernel.leaves)
     # Without a `prepare` of its own, such a kernel needs no more memory in SMO than its samples take.
-    lean = quick and type(kernel).prepare is Kernel.prepare
+    lean = quick and not kernel.prepares
     if length > n or (lean and 8 * count(samples) * length > max(cache_bytes, 32 * samples.size)):
         return [WORKING_SET, FEATURES]
     # Pairs of classes are often separable, and then a quick kernel does better in SMO on more rows.
@@ -54,34 +52,3 @@ def feature_route_cost(n: int, length: int) -> float:
     return USUAL_ITERATIONS * (
         5e5 + near_margin * (200 + 3 * length + 0.015 * length**2) + n * (40 + length / 2)
     )
-
-
-def out_of_reach(admitted: Admitted, tol: float) -> Exception:
-    return PrecisionError(
-        f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {admitted.kernel!r}. Raise tol."
-    )
-
-
-def failure(admitted: Admitted, problem: Problem, tol: float) -> Exception:
-    kernel = admitted.kernel
-    if problem.unbounded:
-        return NotSeparableError(
-            f"With C=inf every row must be fitted, but under {kernel!r} the rows are not separable, "
-            "or only by a margin too thin for float64. Use a finite C."
-        )
-    if problem.free_margin:
-        cause = (
-            f"Under {kernel!r} the classes overlap too much to leave a usable margin at this nu: raise nu."
-        )
-    else:
-        cause = (
-            f"Rounding in float64 keeps the fit from reaching tol={tol:g} with {kernel!r}, "
-            f"whose values reach {admitted.diagonal.max():.3g}. "
-            + ("Lower C or raise tol." if problem.linear.any() else "Raise tol.")
-        )
-    samples = admitted.samples
-    if samples.ndim == 2 and samples.shape[1] <= LONGEST_MAP:
-        sizes = dense(abs(samples).max(axis=0)).ravel()
-        if sizes.max() >= 100:
-            cause += f" Or scale the columns: column {sizes.argmax()} reaches {sizes.max():.3g}."
-    return PrecisionError(cause)

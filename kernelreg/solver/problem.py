@@ -75,6 +75,21 @@ class Problem:
         return replace(self, start=beta, gradient=None)
 
 
+def warmed(make: Callable[[], Problem], beta: Array, gradient: Array | None = None) -> Problem:
+    """Start from a nearby problem's β, as it is: scaling it up with C takes more steps, not fewer."""
+    problem = make()
+    if problem.start.any():
+        return problem
+    if gradient is not None and ((problem.lower <= beta) & (beta <= problem.upper)).all():
+        return replace(problem, start=beta, gradient=gradient)
+    return problem.starting_at(beta)
+
+
+def pair_number(first: Any, second: Any, classes: int) -> Any:
+    """Pairs of classes are numbered (0, 1), (0, 2), ..., (1, 2), ..."""
+    return first * (2 * classes - first - 1) // 2 + second - first - 1
+
+
 # A classification from its rows, their signs and their weights.
 Formulation = Callable[[Array, Array, Array], Problem]
 
@@ -94,7 +109,7 @@ class Pairs(Sequence[Callable[[], Problem]]):
     def __getitem__(self, number: Any) -> Any:
         later = range(len(self))[::-1][number]  # pairs, of which the last class but k leads k
         first = self.classes - 2 - (math.isqrt(8 * later + 1) - 1) // 2
-        second = number - first * (2 * self.classes - first - 3) // 2 + 1
+        second = number - pair_number(first, 0, self.classes)
         return partial(self._problem, first, second)
 
     def _problem(self, *classes: int) -> Problem:
@@ -111,7 +126,7 @@ class Pairs(Sequence[Callable[[], Problem]]):
         ends = sizes.cumsum()
         places = np.arange(ends[-1]) + (self.starts[classes] - ends + sizes).repeat(sizes)
         sign = (1.0 - np.arange(len(classes)) % 2 * 2).repeat(sizes)
-        numbers = first * (2 * self.classes - first - 1) // 2 + second - first - 1
+        numbers = pair_number(first, second, self.classes)
         rows = self.rows[places]
         return numbers, self.formulate(rows, sign, self.weights[rows]), sizes[::2] + sizes[1::2], places
 

@@ -5,7 +5,7 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,29 +13,24 @@ from typing import Any
 
 import numpy as np
 
-from kernelreg.data.samples import Array, Prepared, count, is_sparse
+from kernelreg.data.samples import Array, Prepared, is_sparse
 from kernelreg.errors import InputError, PrecisionError
 from kernelreg.evaluation.stored import Stored
-from kernelreg.parallel.cluster import across_cluster, on_cluster
 from kernelreg.parallel.forking import cached_property
 from kernelreg.parallel.progress import report
-from kernelreg.parallel.threads import cores, spread
 from kernelreg.solver.dual import working_set
-from kernelreg.solver.dual.batches import Batch, batches_of, solve_easy
 from kernelreg.solver.dual.descent import OutOfTime, Run
-from kernelreg.solver.dual.ladder import SMALL, TrainingLadder
+from kernelreg.solver.dual.ladder import TrainingLadder
+from kernelreg.solver.failures import failure, out_of_reach
 from kernelreg.solver.planning import (
     LONGEST_MAP,
     USUAL_ITERATIONS,
     Attempt,
-    failure,
     feature_route_cost,
-    out_of_reach,
     plan,
 )
 from kernelreg.solver.primal.features import Features
-from kernelreg.solver.problem import NoMargin, Pairs, Problem, Solution, in_decision_units, margin
-from kernelreg.solver.variables import Survey, Variables, multipliers, take_survey
+from kernelreg.solver.problem import NoMargin, Problem, Solution, in_decision_units, margin
 from kernelreg.validation.gate import Admitted
 
 ROUTES = ("auto", "working_set", "features", "qp")
@@ -43,8 +38,6 @@ ROUTES = ("auto", "working_set", "features", "qp")
 NO_MARGIN = "none"
 # Polishing starts with the whole gradient, which on more rows costs more than the feature route did.
 LARGEST_POLISH = 10_000
-# From this many problems, they are tried in batches.
-MANY = 3
 # Seconds between two lines of `verbose`.
 QUIET = 0.5
 
@@ -57,6 +50,8 @@ class Settings:
     shrinking: bool = True
     route: str = "auto"
     verbose: bool = False
+    reused: bool = False  # whether the rows will be solved several times over
+    in_search: bool = False  # whether other fits keep the threads busy, each with its own cache
 
 
 class Solver:
@@ -66,18 +61,14 @@ class Solver:
         self,
         admitted: Admitted,
         settings: Settings,
-        reused: bool = False,
         remote: Callable[[], Features] | None = None,
     ) -> None:
         """`remote` makes the features of rows that are held elsewhere, of which `admitted` has a sample."""
         if not isinstance(admitted, Admitted):
             raise TypeError("The solver takes only a kernel that has passed the validator's gate.")
-        self.admitted, self.settings, self.reused = admitted, settings, reused
-        self.worth_threads = count(admitted.samples) > SMALL
+        self.admitted, self.settings, self.remote = admitted, settings, remote
         self._ladder: TrainingLadder | None = None
-        self._in_small_parts = False
         self._features: Features | None = None
-        self._remote = remote
         self._lock, self._last_said = threading.Lock(), time.monotonic()
         if settings.route == "features" and not self.map_length:
             raise InputError(
@@ -86,7 +77,7 @@ class Solver:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Solver, (self.admitted, self.settings, self.reused)
+        return Solver, (self.admitted, self.settings)
 
     @cached_property
     def map_length(self) -> int:
@@ -99,6 +90,10 @@ class Solver:
 
     @property
     def ladder(self) -> TrainingLadder:
+        return self.ladder_for(batches=False)
+
+    def ladder_for(self, batches: bool) -> TrainingLadder:
+        """It is built once, to suit its first use. Either kind serves both."""
         with self._lock:
             if self._ladder is None:
                 plan, terms = self.admitted.planned
@@ -109,7 +104,7 @@ class Solver:
                         replace(plan, formula=None, stored=partial(Stored, gram)),
                         np.arange(len(gram)),
                     )
-                storing = self.settings.cache_bytes, self.reused, self._in_small_parts
+                storing = self.settings.cache_bytes, self.settings.reused, batches
                 self._ladder = TrainingLadder(plan, terms, self.admitted.diagonal, *storing)
             return self._ladder
 
@@ -119,7 +114,7 @@ class Solver:
             if self._features is None:
                 kernel, samples = self.admitted.kernel, self.admitted.samples
                 self._features = (
-                    self._remote() if self._remote else Features.of(kernel, samples, self.map_length)
+                    self.remote() if self.remote else Features.of(kernel, samples, self.map_length)
                 )
             return self._features
 
@@ -135,49 +130,7 @@ class Solver:
         """Free the encoded rows and kernel values."""
         self._ladder = None
 
-    def solve_all(self, problems: Sequence[Callable[[], Problem]]) -> list[Solution]:
-        """Make and solve each problem: on threads, or on a cluster under joblib's Dask backend."""
-        if len(problems) > 1 and on_cluster() and not self._remote:
-            if not isinstance(problems, Pairs):  # other makers may hold the whole estimator
-                problems = [partial(replace, make()) for make in problems]
-            return across_cluster(partial(self._solve_here, problems), len(problems), self.admitted.kernel)
-        solutions = self._solve_here(problems, slice(None))
-        return [solutions[number] for number in range(len(problems))]
-
-    def _solve_here(self, makers: Sequence[Callable[[], Problem]], share: slice) -> dict[int, Solution]:
-        total, solutions = len(makers), dict[int, Solution]()
-        budget, alone = self.settings.cache_bytes // min(total or 1, cores()), total == 1
-
-        def finish(numbers: Iterable[int], tried: Sequence[Solution | Problem]) -> None:
-            for number, each in zip(numbers, tried, strict=True):
-                solutions[number] = each if isinstance(each, Solution) else self.solve(each, budget, alone)
-            report("solving", len(solutions), total)
-
-        def solve_batch(make: Callable[[], Batch]) -> None:
-            batch = make()
-            numbers = batch.numbers.tolist()
-            tried = solve_easy(self.ladder, batch, self.settings.tol, self.reused)
-            del batch  # and its kernel values, before any of its problems needs a cache
-            finish(numbers, tried)
-
-        if total >= MANY and (size := self._size_in_batches(makers[0]())):
-            self._in_small_parts = True
-            evaluator = next(iter(self.ladder)).evaluator
-            # A search's folds keep the threads busy already.
-            pieces = 3 if self.worth_threads and not (self.reused and isinstance(makers, Pairs)) else 1
-            spread(
-                solve_batch, batches_of(evaluator, makers, size, budget, pieces)[share], self.worth_threads
-            )
-        else:
-            spread(lambda at: finish([at], [makers[at]()]), range(total)[share], self.worth_threads)
-        return solutions
-
-    def _size_in_batches(self, typical: Problem) -> int:
-        """Of this problem, or zero if problems like it cannot be solved together."""
-        plain = self.settings.max_steps == np.inf and not self.settings.verbose and not typical.start.any()
-        return len(typical.rows) * (plain and self._attempts(typical, alone=False)[0].route == "working_set")
-
-    def _attempts(self, problem: Problem, alone: bool) -> list[Attempt]:
+    def attempts(self, problem: Problem, alone: bool) -> list[Attempt]:
         if self.settings.route != "auto":
             return [Attempt(self.settings.route)]
         return plan(self.admitted, problem, self.map_length, self.settings.cache_bytes, alone)
@@ -196,7 +149,7 @@ class Solver:
 
     def _by_any_route(self, problem: Problem, tol: float, budget: int, alone: bool) -> Solution | None:
         with suppress(NoMargin):
-            for attempt in self._attempts(problem, alone):
+            for attempt in self.attempts(problem, alone):
                 with suppress(PrecisionError, OutOfTime):
                     solution = in_decision_units(problem, self._by(attempt, problem, tol, budget, alone))
                     self._say(f"{solution.route} route: {solution.steps} steps, gap {solution.gap:.2g}")
@@ -226,7 +179,7 @@ class Solver:
         if (
             solution.rough
             and len(problem.rows) <= LARGEST_POLISH
-            and not self._remote
+            and not self.remote
             and solution.steps < self.settings.max_steps
         ):
             with suppress(PrecisionError, OutOfTime, NoMargin):
@@ -261,17 +214,10 @@ class Solver:
     def _by_qp(self, problem: Problem, tol: float, budget: int) -> Solution:
         from kernelreg.solver import dense_qp
 
-        dense_qp.check_size(problem)
-        rows = self.ladder.exact.rows[problem.rows]
-        gram = self.ladder.exact.fill(rows, rows)
-        beta, iterations = dense_qp.solve(gram, problem)
-        variables = Variables.of(problem.starting_at(beta), gram.diagonal().copy())
-        variables.gradient[:] -= gram @ variables.beta
-        gap = take_survey(variables, survey := Survey.blank(variables))[0]
-        found = multipliers(variables, survey)
-        if gap < tol * margin(problem, found):
-            return Solution(problem.rows, variables.beta, found, gap, iterations, "qp")
-        return self._by_working_set(problem.starting_at(beta), tol, budget, False, np.inf)  # and says so
+        solution = dense_qp.solve(self.ladder.exact, problem)
+        if solution.gap < tol * margin(problem, solution.multipliers):
+            return solution
+        return self._by_working_set(problem.starting_at(solution.beta), tol, budget, False, np.inf)
 
     def decision_values(self, solution: Solution, rows: Array) -> Array:
         """f(x) on these training rows, which must be in order."""

@@ -113,7 +113,7 @@ def _negative_part(trial: Trial, X: Samples, K: Array, known: Collection[Verdict
     conditional = Verdict.CONDITIONALLY_PSD in known
     if spectrum.is_semidefinite(S, trial.slack(X, K, 0), zero_sum=conditional):
         return None
-    for verdict in [Verdict.NOT_PSD] + [Verdict.CONDITIONALLY_PSD] * (not conditional):
+    for verdict in [Verdict.NOT_PSD] + ([Verdict.CONDITIONALLY_PSD] if not conditional else []):
         zero_sum = verdict == Verdict.NOT_PSD
         excess = spectrum.lowest(S, zero_sum)[0]
         if excess > (slack := trial.slack(X, K, excess)):

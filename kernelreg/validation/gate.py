@@ -16,12 +16,12 @@ from kernelreg.kernels.combining.algebra import Exp
 from kernelreg.kernels.combining.columns import On
 from kernelreg.kernels.combining.composed import Composed
 from kernelreg.kernels.combining.landmarks import Centered, Clip
+from kernelreg.kernels.fingerprint import values_at
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.kernels.precomputed import Precomputed
-from kernelreg.kernels.profile import FormulaKernel, ProfileKernel, is_plain_profile
+from kernelreg.kernels.profile import is_all_formula, is_plain_profile
 from kernelreg.parallel.forking import cached_property
 from kernelreg.validation import data
-from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.probes import space_for
 from kernelreg.validation.probes.space import Space
 from kernelreg.validation.proofs.kernels import OPERATIONS, Proof, is_built_in, prove
@@ -170,8 +170,7 @@ class Admitted:
     def planned(self) -> tuple[Plan, Prepared]:
         """How the kernel runs on the samples, and their terms."""
         rows = self.rows
-        by_formula = all(isinstance(leaf, FormulaKernel | ProfileKernel) for leaf in self.kernel.leaves)
-        if by_formula and is_sparse(rows) and max(rows.shape) <= 500:
+        if is_all_formula(self.kernel) and is_sparse(rows) and max(rows.shape) <= 500:
             rows = rows.toarray()  # quicker, and the very same model as from dense input
         return self.kernel._plan(count(rows) ** 2 // 2, rows).terms(rows)  # type: ignore[no-any-return]
 
@@ -248,7 +247,7 @@ def _search(kernel: Kernel, like: Samples, budget: Budget) -> Search:
 
 def _ignores_width(kernel: Kernel, samples: Samples) -> bool:
     domain = kernel.domain
-    plain = is_plain_profile(kernel) and type(kernel).prepare is Kernel.prepare
+    plain = is_plain_profile(kernel) and not kernel.prepares
     free = isinstance(domain, Vectors) and domain.min_width == 1 and not domain.dim
     return plain and free and samples.shape[1] > PROFILE_WIDTH
 

@@ -75,11 +75,11 @@ def refusal(
 def approval(
     kernel: Kernel, probes: int, evaluations: int, map_checked: bool, proof: str | None, tested_rows: int
 ) -> Report:
-    tried = [f"{probes:,} probe{'s' * (probes != 1)} ({evaluations:,} kernel values)"] * bool(probes)
-    tried += [f"the whole Gram matrix of {tested_rows:,} rows"] * bool(tested_rows)
+    tried = [f"{probes:,} probe{'s' * (probes != 1)} ({evaluations:,} kernel values)"] if probes else []
+    tried += [f"the whole Gram matrix of {tested_rows:,} rows"] if tested_rows else []
     if proof:
         lines = [f"{kernel!r} is proved valid.", *proof.splitlines()]
-        lines += [f"Its code shows no fault in {' or in '.join(tried)}."] * bool(tried)
+        lines += [f"Its code shows no fault in {' or in '.join(tried)}."] if tried else []
     else:
         lines = [f"{kernel!r} passed: no violation in {' or in '.join(tried)}. It is tested, not proved."]
     if kernel.has_features and probes and not map_checked:
@@ -142,7 +142,7 @@ def _advice(kernel: Kernel, fault: Fault, may_centre: bool) -> str:
         return "Scale the data, or choose parameters that keep the kernel within the range of floats."
     if isinstance(domain, RowNumbers):
         repairable = spectral or verdict == Verdict.ASYMMETRIC
-        return "Check how the matrix was made." + f" {NEAREST_MATRIX}" * repairable
+        return "Check how the matrix was made." + (f" {NEAREST_MATRIX}" if repairable else "")
     if verdict == Verdict.NONDETERMINISTIC and isinstance(domain, Undeclared):
         return f"If its values are measured, compute their matrix once. {NEAREST_MATRIX}"
     if isinstance(domain, Undeclared) and fails:
@@ -152,7 +152,7 @@ def _advice(kernel: Kernel, fault: Fault, may_centre: bool) -> str:
         )
     typed = _as_typed(kernel) if spectral else ""
     advice = WORDS[Verdict.NOT_PSD if spectral and not may_centre else verdict][1].format(typed)
-    advice += " Here k is this kernel." * (typed == "k")
+    advice += " Here k is this kernel." if typed == "k" else ""
     if fails and is_plain_profile(kernel) and not isinstance(kernel, Embedding):
         advice += " A profile takes and gives an array: use np.exp, not math.exp, and np.where, not `if`."
     if spectral and isinstance(domain, Series):

@@ -225,7 +225,10 @@ def _residuals(series: Array, nudges: Array, degree: int) -> Array:
 
 def last_digit(K: Array) -> float:
     """Half a unit in the last digit, for values that were printed to four or more."""
-    values = np.abs(K.ravel()[:: K.size // 2000 + 1])
+    # At random, since an even stride can stay on the diagonal.
+    values = np.abs(
+        K.flat[np.random.default_rng(0).integers(K.size, size=2000)] if K.size > 2000 else K.ravel()
+    )
     values = values[(values > 0) & np.isfinite(values)]
     leading = 10.0 ** np.floor(np.log10(values))
     for units in (np.ones(len(values)), 10 * leading) if len(values) else ():

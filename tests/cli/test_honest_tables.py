@@ -42,8 +42,8 @@ def roles(result):
 
 @pytest.mark.parametrize(("name", "spelled"), [("id", "{}"), ("PatientID", "P{:03}"), ("Subject", "{}")])
 def test_an_identifier_that_repeats_groups_the_folds(tmp_path, name, spelled):
-    person = rng.permutation(np.arange(N) // 6)
-    traits, label = rng.normal(size=(4, 40))[:, person], rng.integers(2, size=40)[person]
+    person = rng.permutation(np.arange(N) // 4)
+    traits, label = rng.normal(size=(4, 60))[:, person], rng.integers(2, size=60)[person]
     file = saved(
         tmp_path, **{name: map(spelled.format, person)}, **dict(zip("abcd", traits, strict=True)), label=label
     )
@@ -355,3 +355,23 @@ def test_train_prints_the_strongest_features(tmp_path):
         "'ms'"
         in cli("train", saved(tmp_path, name=NAMES, label=U > 0), "--kernel", "spectrum(k=1, words=True)").out
     )
+
+
+def test_a_column_that_is_wholly_empty_is_noticed(tmp_path):
+    model = trained(tmp_path, u=U, v=V, label=LABEL)
+    outcome = cli("predict", model, saved(tmp_path, u=U[:9], v=[None] * 9))
+    assert outcome.status == 0 and "no values at all: 9 rows in 'v'" in " ".join(outcome.err.split())
+
+
+def test_a_fold_without_weight_is_named(tmp_path):
+    file = saved(tmp_path, day=np.arange(N) // 4, u=U, w=1 * (np.arange(N) >= 100), label=LABEL)
+    assert "fold 1 has only weights of zero" in error(
+        "train", file, "--time", "day", "--weight", "w", "--cv", "3"
+    )
+
+
+def test_an_unseen_code_for_a_model_from_python(tmp_path):
+    model = kernelreg.SVC(kernel="categorical").fit(pd.DataFrame({"site": [1, 2, 3] * 4}), [0, 1, 1] * 4)
+    kernelreg.save(model, tmp_path / "m")
+    outcome = cli("predict", tmp_path / "m", saved(tmp_path, site=[7]))
+    assert outcome.status == 0 and "never saw" in outcome.err

@@ -38,7 +38,7 @@ def test_a_callable_model_keeps_and_uses_only_its_support_vectors():
     shapes.clear()
     assert model.predict(X[:5]).tolist() == y[:5].tolist()
     assert model.support_vectors_.tolist() == [[2], [3]]
-    assert [sorted(shape) for shape in shapes] == [[2, 5]]
+    assert [sorted(shape) for shape in shapes] == [[2, 2], [2, 5]]  # the first shows that it is unchanged
 
 
 @pytest.mark.parametrize("params", [{"gamma": 100}, {"degree": 2}, {"coef0": 1}, {"gamma": "auto"}])

@@ -117,3 +117,25 @@ def test_an_edge_is_pointed_out():
             np.random.default_rng(0).permutation(line),
             np.random.default_rng(0).permutation(line)[:, 0] * 30 % 2 > 1,
         )
+
+
+def test_weights_are_learnt_for_each_cost():
+    rows, labels = make_classification(200, 6, n_informative=3, flip_y=0.2, random_state=1)
+    model, grid = (
+        SVC(kernel="on(rbf, [0, 1]) + on(rbf, [2, 3]) + linear", learn_weights=True),
+        {"C": [0.01, 1, 50]},
+    )
+    ours, theirs = (
+        tune(model, rows, labels, grid, 3, "roc_auc"),
+        GridSearchCV(model, grid, cv=3, scoring="roc_auc"),
+    )
+    expected = theirs.fit(rows, labels).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(ours.cv_results_["mean_test_score"], expected, atol=1e-6)
+
+
+def test_a_pipeline_with_a_memory(tmp_path):
+    data, grid = load_iris(return_X_y=True), {"svc__C": [0.1, 1]}
+    plain, cached = (
+        tune(make_pipeline(StandardScaler(), SVC(), memory=m), *data, grid) for m in (None, str(tmp_path))
+    )
+    assert plain.cv_results_["mean_test_score"].tolist() == cached.cv_results_["mean_test_score"].tolist()

@@ -189,3 +189,59 @@ def test_rows_keep_their_numbers_where_some_are_left_out(way):
     with pytest.raises(InvalidKernelError, match="row 41 ") as caught:
         fit("poly(degree=4, gamma=1)", far)
     assert caught.value.row == 41 and caught.value.report.rows == [41]
+
+
+DAYS = pd.DataFrame({"u": np.arange(8.0), "day": pd.date_range("2020-01-01", periods=8)})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        DAYS[["day"]],
+        DAYS.assign(day=DAYS.day.dt.tz_localize("UTC")),
+        DAYS.assign(day=DAYS.day - DAYS.day[0]),
+        pl.DataFrame({"u": DAYS.u.to_numpy(), "day": DAYS.day.to_numpy()}),
+    ],
+)
+@pytest.mark.parametrize("spec", ["rbf", "on(rbf, ['day'])"])
+def test_times_are_not_read_as_ticks(table, spec):
+    with pytest.raises(kernelreg.RowError, match="date or a time") as caught:
+        SVC(kernel=spec).fit(table, np.arange(8) % 2)
+    assert caught.value.column == "day"
+
+
+def test_an_unused_column_may_hold_times():
+    assert SVC(kernel="on(rbf, ['u'])").fit(DAYS, DAYS.u > 3).score(DAYS, DAYS.u > 3) == 1
+
+
+def test_codes_in_the_place_of_names_are_refused():
+    names = pd.DataFrame({"u": np.arange(8.0), "size": ["s", "l"] * 4, "site": [1, 1, 2, None] * 2})
+    model = SVC(kernel="on(rbf, ['u']) + on(categorical, ['size', 'site'])").fit(names, np.arange(8) % 2)
+    assert len(model.predict(names.assign(size="new", site=7))) == 8
+    for column, cells in (("size", [0, 1] * 4), ("site", "1")):
+        with pytest.raises(kernelreg.RowError, match="training had") as caught:
+            model.predict(names.assign(**{column: cells}))
+        assert caught.value.column == column
+
+
+@pytest.mark.parametrize("index", [-1, 10**6])
+def test_a_sparse_matrix_with_an_index_out_of_range(index):
+    table = csr_array(np.eye(600))
+    table.indices[5] = index
+    with pytest.raises(InputError, match="damaged"):
+        SVC().fit(table, np.arange(600) % 2)
+
+
+@pytest.mark.parametrize("spec", ["weisfeiler_lehman", "shortest_path"])
+def test_no_graphs_get_no_predictions(spec):
+    model = SVC(kernel=spec).fit([nx.path_graph(n) for n in range(2, 8)], [0, 0, 0, 1, 1, 1])
+    assert model.predict([]).shape == (0,)
+
+
+def test_far_rows_of_whole_numbers_keep_their_digits():
+    counts = np.random.default_rng(0).integers(0, 9, (700, 4)).astype(float)
+    k = kernelreg.kernel(lambda a, b: 1e-2 * (a @ b) + np.exp(-0.1 * np.sum((a - b) ** 2)), prepare=np.int64)
+    model = SVC(kernel=k).fit(counts, counts[:, 0] > counts[:, 1])
+    far = counts[:20] + np.array([10**6 + 1, 10**6, 0, 0])
+    expected = k.gram(far, model.support_vectors_) @ model.dual_coef_[0] + model.intercept_
+    np.testing.assert_allclose(model.decision_function(far), expected, rtol=0, atol=1e-5)

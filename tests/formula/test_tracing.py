@@ -122,7 +122,7 @@ FORMULAS = {
     ],
     "x·y": [
         lambda x, y: (1 + np.dot(np.asarray(x, dtype=float), y)) ** 3,
-        lambda x, y: int(9 * (x @ y)) ** 40 * 1.0,
+        lambda x, y: int(9 * (x @ y) + 0.005) ** 40 * 1.0,  # no step where BLAS's order would decide
     ],
     "compiled": [
         lambda x, y: x @ y / sqrt((1 + x @ x) * (1 + y @ y)),

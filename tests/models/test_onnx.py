@@ -209,3 +209,19 @@ def test_what_onnx_cannot_hold_is_named(tmp_path, model, rows, message):
     with pytest.raises(InputError, match=message):
         kernelreg.export(model.fit(rows, CLASSES), tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_ufunc_as_the_work_on_a_sample(tmp_path):
+    assert_same(SVR(kernel=kernel(get_kernel("rbf"), prepare=np.tanh)).fit(X, SIGNAL), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("k", "cause"),
+    [
+        ("from_feature_map(poly(degree=2))", "ONNX cannot hold from_feature_map"),
+        (kernel(lambda x, y: x.std(ddof=1) * y.std(ddof=1)), "std with these arguments"),
+    ],
+)
+def test_work_on_a_sample_that_is_not_held_is_named(tmp_path, k, cause):
+    with pytest.raises(InputError, match=cause):
+        kernelreg.export(SVR(kernel=k).fit(X, SIGNAL), tmp_path / "m.onnx")

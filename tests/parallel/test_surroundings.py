@@ -34,6 +34,14 @@ def test_a_damaged_cache_is_compiled_again(tmp_path):
     assert run(code, tmp_path).stdout == "42 1\n"
 
 
+def test_code_that_was_saved_for_other_types_is_not_run(tmp_path):
+    code = "from doubling import double; print(double(21), double(0.25))"
+    assert run(code, tmp_path).stdout == "42 0.5\n"
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    second.write_bytes(first.read_bytes())
+    assert run(code, tmp_path).stdout == "42 0.5\n"
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="no limits on file sizes")
 def test_a_full_disk_goes_without_a_cache(tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))"

@@ -8,12 +8,11 @@ import pytest
 from sklearn import svm
 
 from kernelreg import SVC, NuSVC
-from kernelreg.estimators.base import warmed
 from kernelreg.solver import formulations
 from kernelreg.solver.dual.newton import newton
 from kernelreg.solver.formulations import c_classification
 from kernelreg.solver.primal import screening
-from kernelreg.solver.problem import Pairs
+from kernelreg.solver.problem import Pairs, warmed
 from kernelreg.solver.variables import Variables
 from tests.solver.reference import coefficients, optimality_gap, rbf, svc_gap, textbook
 

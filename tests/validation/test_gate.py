@@ -12,8 +12,8 @@ from sklearn.metrics import pairwise
 import kernelreg
 from kernelreg import SVC, InvalidKernelError, Radial, get_kernel, kernel, positive
 from kernelreg.data.domains import RowNumbers, Undeclared
+from kernelreg.kernels.fingerprint import values_at
 from kernelreg.validation import data, gate
-from kernelreg.validation.fingerprint import values_at
 from kernelreg.validation.gate import Admitted
 from kernelreg.validation.probes import space_for
 from tests.validation.cases import gauss, r

@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 import kernelreg
 from kernelreg import SVC, Gram, InvalidKernelError, OneClassSVM, kernel, validate
+from kernelreg.kernels.function import bare
 from kernelreg.validation.gate import Admitted
 
 rng = np.random.default_rng(0)
@@ -159,8 +160,10 @@ def test_the_solver_hands_back_rows_on_which_it_meets_negative_curvature(monkeyp
     monkeypatch.setattr(Admitted, "confirm", lambda *_: None)
     points = np.column_stack([rng.normal(size=(3000, 2)), np.zeros(3000)])
     labels = points[:, 0] > 0
-    points[[1001, 2003]], labels[[1001, 2003]] = [[-1, 0, 5], [1, 0, -7]], [True, False]
-    assert {1001, 2003} <= set(refusal(SVC(kernel=one_bad_pair), points, labels).rows)
+    points[1001:1021, 2], points[2003:2023, 2] = 5, -7
+    labels[1001:1021], labels[2003:2023] = ~labels[1001:1021], ~labels[2003:2023]
+    Admitted(bare(one_bad_pair), points)  # the checks before solving miss them
+    assert {5, -7} <= set(points[list(refusal(SVC(kernel=one_bad_pair), points, labels).rows), 2])
 
 
 def test_validate_tests_rows_from_all_over_the_data():
@@ -204,3 +207,12 @@ def test_a_radial_kernel_beyond_its_dimension_is_found():
 
     assert validate(kernel(askey, dim=3)).ok
     assert validate(kernel(askey, dim=5)).verdict == "not_psd"
+
+
+def test_a_round_diagonal_does_not_pass_for_a_printed_matrix():
+    rows, fault = rng.normal(size=(2000, 5)), rng.choice([-1.0, 1.0], 2000)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    K = 0.0201 * rows @ rows.T - 1e-6 * np.outer(fault, fault)  # an eigenvalue of about -0.002
+    np.fill_diagonal(K, 0.0201)
+    with pytest.raises(InvalidKernelError):
+        SVC(kernel="precomputed").fit(K, rows[:, 0] > 0)

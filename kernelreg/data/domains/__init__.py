@@ -7,7 +7,7 @@ from kernelreg.data.domains.mixed import Mixed
 from kernelreg.data.domains.objects import Categories, Graphs, Sets, Strings, strings
 from kernelreg.data.domains.series import Series
 from kernelreg.data.domains.undeclared import RowNumbers, Undeclared, is_table
-from kernelreg.data.domains.vectors import VECTOR_KINDS, GramRows, Vectors, numeric_table
+from kernelreg.data.domains.vectors import VECTOR_KINDS, GramRows, Vectors, numeric_table, refuse_times
 from kernelreg.errors import InputError, suggestion
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "as_domain",
     "is_table",
     "numeric_table",
+    "refuse_times",
     "strings",
 ]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelreg.data.domains.base import Domain
 from kernelreg.data.domains.mixed import Mixed
-from kernelreg.data.frames import Frame, Records, positions
+from kernelreg.data.frames import Frame, Records, is_frame, positions
 from kernelreg.data.samples import Array, Samples, is_sparse
 from kernelreg.errors import InputError, RowError
 
@@ -106,13 +106,17 @@ def _outside(values: Array, level: Any) -> Array:
 def numeric_table(X: Any) -> Samples:
     """A finite float64 table: C-ordered, or CSR with sorted, distinct columns in each row."""
     names = getattr(X, "columns", None)
-    X = X.table if isinstance(X, Frame) else X
+    refuse_times(X := X.table if isinstance(X, Frame) else X)
     if hasattr(X, "dtype") and np.iscomplexobj(X):
         raise InputError("Complex data not supported.")
     if is_sparse(X):
         from scipy.sparse import csr_array
 
         X = csr_array(X, dtype=np.float64)
+        try:
+            X.check_format()  # compiled code trusts its indices
+        except ValueError as error:
+            raise InputError(f"The sparse matrix is damaged: {error}.") from None
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -129,6 +133,22 @@ def numeric_table(X: Any) -> Samples:
         row, column, value = _first(X, ~finite)
         raise RowError(row, "has NaN" if math.isnan(value) else "has infinity", _named(names, column))
     return X
+
+
+def refuse_times(X: Any) -> None:
+    """numpy would read them as ticks, whose size differs from one table to the next."""
+    if is_frame(X):
+        timed = [
+            name for name, dtype in zip(X.columns, getattr(X, "dtypes", ()), strict=False) if _is_time(dtype)
+        ]
+    else:
+        timed = [0] if getattr(getattr(X, "dtype", None), "kind", "") in ("m", "M") else []
+    if timed:
+        raise RowError(0, "has a date or a time", timed[0], "give it as a number, such as days since a start")
+
+
+def _is_time(dtype: Any) -> bool:
+    return dtype.is_temporal() if hasattr(dtype, "is_temporal") else getattr(dtype, "kind", "") in ("m", "M")
 
 
 def _require_numbers(X: Any, names: Any) -> None:

@@ -1,45 +1,23 @@
-"""The fits of one fold of a search, and what they share."""
+"""The fits of one fold of a search."""
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
-from kernelreg.data.samples import Array, count
+from kernelreg.data.samples import Array
 from kernelreg.errors import KernelregError, among
-from kernelreg.estimators.kernel_choice import (
-    DEFAULTS,
-    is_pairwise,
-    with_estimator_params,
-)
-from kernelreg.kernels.precomputed import Precomputed, row_numbers
-from kernelreg.kernels.profile import FormulaKernel, ProfileKernel
+from kernelreg.estimators.tuning.pipelines import steps_of, svm_of
 from kernelreg.parallel.threads import checkpoint, cores
-from kernelreg.validation.gate import Admitted
 
 # Settings that differ only in these share the checks, the gate and the kernel's values.
 ALONG_A_PATH = ("C", "nu", "epsilon")
 # From a fold's targets, a factor for some of the parameters.
 Rescaling = Callable[[Any], dict[str, float]]
-
-
-def svm_of(model: Any) -> Any:
-    return model.steps[-1][1] if isinstance(model, Pipeline) else model
-
-
-def steps_of(model: Any) -> Any:
-    """The pipeline's earlier steps, if there are any."""
-    return model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
-
-
-def prefix_of(model: Any) -> str:
-    return f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
 
 
 class Cell(NamedTuple):
@@ -49,7 +27,9 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Path:
+class CostPath:
+    """Settings that differ only in C, ν or ε, and the model that they share."""
+
     model: Any
     settings: dict[int, dict[str, Any]]  # by their number in the search
     rescaling: Rescaling | None = None
@@ -73,8 +53,10 @@ class Path:
         svm.cache_size /= cores()  # that many folds run at once
         try:
             with among(split[0]):
-                X_train = steps.fit_transform(X_train, y_train) if steps else X_train
-                training = svm._admit(X_train, y_train, in_fit, reused=len(self.settings) > 1)
+                if steps:
+                    X_train = steps.fit_transform(X_train, y_train)
+                    model.steps[:-1] = steps.steps  # a pipeline with a memory fits clones
+                training = svm._admit(X_train, y_train, in_fit, reused=len(self.settings) > 1, in_search=True)
         except KernelregError as error:
             return dict.fromkeys(self.settings, Cell(np.nan, 0.0, error.with_traceback(None)))
         for index, params in sorted(self.settings.items(), key=lambda item: item[1].get("C", 0)):
@@ -83,10 +65,7 @@ class Path:
             try:
                 with among(split[0]):
                     svm._solve(training)
-                if "features" not in svm.solver_:  # making evaluators would take as long as the fit did
-                    svm._expansion.borrow(
-                        training.solver.ladder, np.searchsorted(training.kept, svm.support_)
-                    )
+                svm._predict_as_solved(training)
                 seconds = time.perf_counter() - started
                 with among(split[1]):
                     cells[index] = Cell(float(scorer(model, X_test, y_test, **in_score)), seconds)
@@ -94,32 +73,3 @@ class Path:
                 cells[index] = Cell(np.nan, time.perf_counter() - started, error.with_traceback(None))
             started = time.perf_counter()
         return cells
-
-
-def shared_gram(model: Any, X: Any) -> tuple[Any, Array, Admitted] | None:
-    """The model on a Gram matrix that all folds share, the row numbers that then stand for X, and its source.
-
-    Only for a kernel that learns nothing from the rows, and is slower to compute than to look up.
-    """
-    svm = clone(svm_of(model))
-    if steps_of(model) or is_pairwise(svm.kernel) or svm.learn_weights:
-        return None
-    with suppress(KernelregError):  # each fold meets it again, and reports it
-        kernel, X = svm._training_samples(X)
-        kernel, n = with_estimator_params(kernel, vars(svm), X), count(X)
-        gram_bytes = 8 * n**2
-        if (
-            all(isinstance(leaf, ProfileKernel | FormulaKernel) for leaf in kernel.leaves)
-            or 2 * gram_bytes > svm.cache_size * 2**20
-            or kernel.fit(X) != kernel
-        ):
-            return None
-        admitted = Admitted(kernel, X)
-        plan, terms = admitted.planned
-        if not plan.formula or plan.formula.blocks:
-            gram = admitted.gram = plan.exact(terms).mirrored() if admitted.gram is None else admitted.gram
-            known = admitted.proof or admitted.tested_rows == n
-            shared = Precomputed.of(gram, admitted.report if known else None)
-            svm.set_params(kernel=shared, cache_size=svm.cache_size - gram_bytes / 2**20, **DEFAULTS)
-            return svm, row_numbers(n), admitted
-    return None

@@ -12,7 +12,7 @@ from kernelreg.estimators.base import BaseSVM
 from kernelreg.estimators.kernel_choice import DEFAULTS, as_kernel, is_pairwise
 from kernelreg.kernels.parameters import Parameter
 
-COSTS = (0.1, 1.0, 10.0, 100.0, 1000.0)
+COSTS: tuple[float, ...] = (0.1, 1.0, 10.0, 100.0, 1000.0)
 SHARES = (0.03, 0.06, 0.12, 0.25, 0.5)
 # Around a value that the kernel fits to the data, which is seldom far off.
 AROUND_FITTED = (1 / 16, 1 / 4, 1, 4, 16)
@@ -25,9 +25,11 @@ STRUCTURAL = ("rank", "seed", "exponent")
 def default_grid(svm: BaseSVM, X: Any, y: Any) -> dict[str, list[Any]]:
     """Ranges for C or ν, and for the kernel's parameters that the user has not set."""
     grid: dict[str, list[Any]] = {}
-    unit = float(np.std(np.asarray(y, np.float64))) or 1.0 if is_regressor(svm) else 1.0
+    unit, costs = 1.0, COSTS
+    if is_regressor(svm):
+        unit, costs = float(np.std(np.asarray(y, np.float64))) or 1.0, COSTS[:-1]
     if hasattr(svm, "C"):
-        grid["C"] = [_round(cost * unit) for cost in COSTS[: 4 if is_regressor(svm) else 5]]
+        grid["C"] = [_round(cost * unit) for cost in costs]
     else:
         grid["nu"] = list(SHARES)
     if getattr(svm, "epsilon", None) == 0.1:

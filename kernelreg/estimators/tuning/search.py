@@ -19,16 +19,9 @@ from kernelreg.estimators.base import BaseSVM
 from kernelreg.estimators.checks import check_parameters, sample_weights
 from kernelreg.estimators.kernel_choice import as_kernel
 from kernelreg.estimators.tuning import grids
-from kernelreg.estimators.tuning.folds import (
-    ALONG_A_PATH,
-    Cell,
-    Path,
-    Rescaling,
-    prefix_of,
-    shared_gram,
-    steps_of,
-    svm_of,
-)
+from kernelreg.estimators.tuning.folds import ALONG_A_PATH, Cell, CostPath, Rescaling
+from kernelreg.estimators.tuning.pipelines import prefix_of, steps_of, svm_of
+from kernelreg.estimators.tuning.shared_gram import shared_gram
 from kernelreg.parallel.cluster import across_cluster, on_cluster
 from kernelreg.parallel.progress import current_watcher, only
 from kernelreg.parallel.threads import limited, spread
@@ -144,7 +137,10 @@ def _paths(estimator: Any, settings: list[dict[str, Any]]) -> list[tuple[Any, di
     prefix = prefix_of(estimator)
     grouped: dict[Any, dict[int, dict[str, Any]]] = defaultdict(dict)
     for index, params in enumerate(settings):
-        along = {name: params[prefix + name] for name in ALONG_A_PATH if prefix + name in params}
+        learns = params.get(f"{prefix}learn_weights", svm_of(estimator).learn_weights)  # anew for each C
+        along = {
+            name: params[prefix + name] for name in ALONG_A_PATH if prefix + name in params and not learns
+        }
         check_parameters(along)
         shared = tuple((n, id(v)) for n, v in params.items() if n.removeprefix(prefix) not in along)
         grouped[shared, tuple(along)][index] = along
@@ -171,8 +167,8 @@ def _search(
     scorer, watcher = _accuracy if by_accuracy else check_scoring(estimator, scoring), current_watcher()
     done: list[int] = []
 
-    def run(jobs: list[tuple[Path, Any]], X: Any) -> None:
-        def one(job: tuple[Path, Any]) -> dict[int, Cell]:
+    def run(jobs: list[tuple[CostPath, Any]], X: Any) -> None:
+        def one(job: tuple[CostPath, Any]) -> dict[int, Cell]:
             found = job[0].walk(X, y, weights, job[1], scorer)
             done.extend(found)
             if watcher:
@@ -196,14 +192,14 @@ def _search(
         # A scorer of the user's own may look at the samples, so it must get them and not row numbers.
         shared = shared_gram(model, X) if isinstance(scoring, str | None) and not on_cluster() else None
         if shared:
-            run([(Path(shared[0], members, rescaling), split) for split in splits], shared[1])
+            run([(CostPath(shared[0], members, rescaling), split) for split in splits], shared[1])
             top = max(
                 np.nan_to_num(np.mean([cell.score for cell in cells[at]]), nan=-np.inf) for at in members
             )
             if top > highest:
                 known, highest = dict.fromkeys(members, shared[2]), top
         else:
-            waiting += [(Path(model, members, rescaling), split) for split in splits]
+            waiting += [(CostPath(model, members, rescaling), split) for split in splits]
     run(waiting, X)
     return cells, known
 
@@ -214,7 +210,7 @@ def _accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
 
 
 def _walk_all(
-    X: Any, y: Any, weights: Any, scorer: Any, jobs: Sequence[tuple[Path, Any]], share: slice
+    X: Any, y: Any, weights: Any, scorer: Any, jobs: Sequence[tuple[CostPath, Any]], share: slice
 ) -> dict[int, dict[int, Cell]]:
     return {at: path.walk(X, y, weights, split, scorer) for at, (path, split) in [*enumerate(jobs)][share]}
 

@@ -64,7 +64,7 @@ def _takes_samples(kernel: Kernel) -> bool:
     """Whether `prepare` leaves the samples as they are."""
     if isinstance(kernel, Pointwise):
         return all(map(_takes_samples, kernel.parts))
-    return type(kernel).prepare is Kernel.prepare
+    return not kernel.prepares
 
 
 class Sum(Pointwise):
@@ -200,7 +200,7 @@ class Power(Pointwise, Wrapper):
 
 def _monomial(factors: Iterable[str]) -> str:
     powers = Counter(name for name in factors if name != "1")
-    return " ".join(name + f"^{power}" * (power > 1) for name, power in powers.items()) or "1"
+    return " ".join(name + (f"^{power}" if power > 1 else "") for name, power in powers.items()) or "1"
 
 
 class Exp(Pointwise, Wrapper):

@@ -85,6 +85,8 @@ class On(Wrapper):
             super().require_familiar(X)
         except RowError as error:
             column = self._columns[0] if len(self._columns) == 1 else error.column
+            if len(self._columns) > 1 and isinstance(column, int) and not self.inner.parts:
+                column = self._columns[column]
             raise RowError(error.row, error.fault, column, error.reason) from None
 
     def named_features(self, X: Samples, columns: Sequence[str]) -> Named:

@@ -81,7 +81,7 @@ def _matmul(graph: Graph, node: Node, a: Any, b: Any) -> Any:
     ):
         return a @ b if left.sides else b @ a.T
     first, second = (1, *left.shape)[-2:], (*right.shape, 1)[:2]
-    a, b = a.reshape(*[0] * bool(left.sides), *first), b.reshape(*[0] * bool(right.sides), *second)
+    a, b = a.reshape(*([0] if left.sides else []), *first), b.reshape(*([0] if right.sides else []), *second)
     return operate(graph, "matmul", a, b).reshape(0, *node.shape)
 
 
@@ -89,8 +89,13 @@ def _call(graph: Graph, node: Node, *values: Any) -> Any:
     function, args, options = node.data
     if function is operator.getitem and isinstance(values[0], tuple):  # of what `prepare` returned
         return values[0][args[1]]
-    if function not in ALONG_A_ROW or args != (Slot(0),) or options or len(node.args[0].shape) != 1:
-        raise Unsupported(getattr(function, "__name__", "a function of one sample"))
+    name = getattr(function, "__name__", "a function of one sample")
+    if not isinstance(function, np.ufunc) and function not in ALONG_A_ROW:
+        raise Unsupported(name)
+    if args != (Slot(0),) or options or len(node.args[0].shape) != 1:
+        raise Unsupported(f"{name} with these arguments")
+    if isinstance(function, np.ufunc):
+        return operate(graph, name, values[0])
     return ALONG_A_ROW[function](values[0], node.args[0].shape[0])
 
 

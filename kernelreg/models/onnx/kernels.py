@@ -21,6 +21,7 @@ from kernelreg.kernels.function import FunctionKernel, MappedKernel
 from kernelreg.kernels.kernel import Kernel
 from kernelreg.models.onnx.formulas import Against, diagonal, of_rows
 from kernelreg.models.onnx.graph import Tensor, Unsupported, where
+from kernelreg.validation.proofs.kernels import BUILT_IN
 
 
 @contextmanager
@@ -75,7 +76,7 @@ def _by_its_own_code(kernel: Kernel, x: Tensor, like: Samples) -> Any:
     """A class's `prepare` takes a table. That of a built-in kernel takes one row as well."""
     if not isinstance(kernel.prepare(like), np.ndarray):
         raise Untraceable("its prepare gives no table")
-    own = type(kernel).__module__.startswith("kernelreg.")
+    own = type(kernel) in BUILT_IN
     return _mapped(partial(kernel.prepare) if own else partial(_of_one_row, kernel.prepare), x, like)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelreg.data.samples import Array, spans
 from kernelreg.evaluation.evaluator import Evaluator
+from kernelreg.evaluation.lanes import TAGS
 from kernelreg.evaluation.tiles import Source
 from kernelreg.parallel.threads import spread
 from kernelreg.solver.dual.descent import LAZY_WHOLE
@@ -24,6 +25,7 @@ VARIABLES = 2**14
 GROUP_ROWS = 384
 # and two of up to this many in all get every value, as BLAS is several times quicker on a whole block.
 LARGEST_BLOCK = 2600
+assert max(LARGEST_BLOCK, LAZY_WHOLE) <= TAGS  # SMO tags each variable with its place
 
 
 class Batch(NamedTuple):
@@ -71,18 +73,19 @@ def batches_of(
     return [partial(batch, part) for part in spans(len(makers), each)]
 
 
+def _groups(pairs: Pairs, most: float) -> list[tuple[int, int]]:
+    """Runs of classes with up to `most` rows, of which two make a batch of about VARIABLES."""
+    most, edges = min(most, (VARIABLES * len(pairs.rows) / pairs.classes / 2) ** 0.5), [0]
+    for end in range(1, pairs.classes):
+        if pairs.starts[end + 1] - pairs.starts[edges[-1]] > most:
+            edges.append(end)
+    return list(pairwise([*edges, pairs.classes]))
+
+
 def _by_groups(evaluator: Evaluator, pairs: Pairs, budget: int, pieces: int) -> list[Callable[[], Batch]]:
     """A batch has the pairs between two groups of classes. No kernel value is then computed twice."""
-    sizes, lazy = pairs.sizes, evaluator.source(pairs.rows[:0]) is not None
-    most = min(
-        (VARIABLES * len(pairs.rows) / len(sizes) / 2) ** 0.5,
-        len(pairs.rows) / pieces,
-        np.inf if lazy else GROUP_ROWS,
-    )
-    edges = [0]
-    for end in range(1, len(sizes)):
-        edges += [end] * bool(pairs.starts[end + 1] - pairs.starts[edges[-1]] > most)
-    groups = list(pairwise([*edges, len(sizes)]))
+    lazy = evaluator.source(pairs.rows[:0]) is not None
+    groups = _groups(pairs, min(len(pairs.rows) / pieces, np.inf if lazy else GROUP_ROWS))
     members = [pairs.rows[pairs.starts[first] : pairs.starts[end]] for first, end in groups]
     held = sum(len(rows) ** 2 for rows in members if 2 * len(rows) <= 1.5 * LARGEST_BLOCK)
     blocks = not lazy and held * evaluator.dtype.itemsize <= budget

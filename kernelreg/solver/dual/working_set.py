@@ -39,7 +39,8 @@ def _climb(ladder: TrainingLadder, problem: Problem, tol: float, budget: int, ru
     in_range = np.abs(problem.linear).max() < FLOAT32_RANGE[1]
     if problem.unbounded:
         run.newton_size = FIRST_UNBOUNDED_NEWTON
-    for rung, known in zip(ladder, [problem.gradient, None, None], strict=False):
+    for attempt, rung in enumerate(ladder):
+        known = None if attempt else problem.gradient  # later rungs start from where the last one ended
         if rung.evaluator.dtype == np.float32 and not in_range:
             continue
         matrix = matrix_of(rung.evaluator, problem.rows, budget, repeated)

@@ -20,6 +20,7 @@ LEAST_GAPS = 3
 # A value is far out if it lies beyond the training range by this share of that range.
 FAR = 0.5
 UNSEEN, FAR_OUT = "a category that training never saw", "a value far outside the training range"
+EMPTY = "a column with no values at all"
 # Rows, by what is odd in them and the column.
 Notices = Counter[tuple[str, str]]
 
@@ -55,8 +56,8 @@ class Encoding:
         """For each column of a vector: its source, its label, and whether it is 0 or 1. Dates come late."""
         found = []
         for name, levels in self.columns.items():
-            found += [(name, f"{name}={level}", True) for level in levels] or [(name, name, False)] * (
-                name not in self.dates
+            found += [(name, f"{name}={level}", True) for level in levels] or (
+                [(name, name, False)] if name not in self.dates else []
             )
         for name, cycles in self.dates.items():
             found += [(name, f"{name}: {each}", False) for each in date_features(np.empty(0), cycles)]
@@ -106,6 +107,7 @@ class Encoding:
                 low, high = self.ranges[name]
                 beyond = FAR * high - FAR * low
                 notices[FAR_OUT, theirs] += int(np.sum((values < low - beyond) | (values > high + beyond)))
+                notices[EMPTY, theirs] += len(values) if len(values) > 1 and np.isnan(values).all() else 0
             if name in self.gaps:
                 gaps[name] = np.isnan(values)
         X = np.vstack([*early, *late, *map(gaps.__getitem__, self.gaps)], dtype=np.float64).T
@@ -132,9 +134,14 @@ class Encoding:
 
     def _words(self, table: Table, name: str, theirs: str, notices: Notices) -> list[Any]:
         (cells, rows), places = table.distinct(theirs), self._places(table, name, theirs, notices)
-        words = objects(None if is_missing(cell) else tidy(cell) for cell in cells)[rows]
+        spelled = tidy if any(isinstance(level, str) for level in self.columns[name]) else _number_or_text
+        words = objects(None if is_missing(cell) else spelled(cell) for cell in cells)[rows]
         words[places >= 0] = objects(self.columns[name])[places[places >= 0]]
         return list(words)
+
+
+def _number_or_text(cell: str) -> float | str:
+    return tidy(cell) if (value := number(cell)) is None else value
 
 
 def _is_gap(cell: str) -> bool:

@@ -106,7 +106,7 @@ class Layout(Encoding, BaseEstimator):  # type: ignore[misc]
         if self.named and table.headed:
             found = {name: table.find(name) for name in self.columns}
             if absent := [repr(name) for name, there in found.items() if not there]:
-                hint = " Name the column of text with --text." * (self.form in ("string", "set"))
+                hint = " Name the column of text with --text." if self.form in ("string", "set") else ""
                 raise InputError(
                     f"{table.source} lacks columns that the model needs: {listing(absent)}.{hint}"
                 )
@@ -124,7 +124,7 @@ class Layout(Encoding, BaseEstimator):  # type: ignore[misc]
             theirs = dict(zip(features, names, strict=True))
             return [theirs[name] for name in self.columns], target
         if len(names) != wanted:
-            hint = " If one is the target, name it with --target." * (len(names) == wanted + 1)
+            hint = " If one is the target, name it with --target." if len(names) == wanted + 1 else ""
             raise InputError(
                 f"{table.source} has {len(table.names)} columns, but the model takes {wanted}.{hint}"
             )

@@ -46,7 +46,7 @@ def _lookalikes(others: set[str]) -> list[str]:
     """Beside EU and AS, NA is a continent. Beside K and Ca, Na is sodium."""
     codes = bool(others) and all(map(_TWO_CAPITALS.fullmatch, others))
     symbols = any(cell.istitle() and len(cell) == 2 and cell != "No" for cell in others)
-    return ["NA"] * codes + ["Na"] * symbols
+    return (["NA"] if codes else []) + (["Na"] if symbols else [])
 
 
 def positions(cells: Sequence[str], levels: Sequence[str]) -> Array:

@@ -98,7 +98,7 @@ def _role(table: Table, name: str, forced: str | None, chosen: bool) -> Role:
         return Role("left out", "empty")
     unit = usual_unit(table, name)
     return Role(
-        "number", "; ".join(filter(None, (f"in {unit}" * bool(unit), f"{gaps} missing" * bool(gaps))))
+        "number", "; ".join(filter(None, (f"in {unit}" if unit else "", f"{gaps} missing" if gaps else "")))
     )
 
 
@@ -149,7 +149,7 @@ def _category(table: Table, name: str, forced: bool) -> Role:
         _point_out_words(table, name)
     levels = sorted(common, key=key)
     detail = f"the {len(levels)} commonest of {distinct}" if distinct > len(levels) else listing(levels, 5)
-    return Role("category", detail + f"; {rows - filled} missing" * (filled < rows), levels)
+    return Role("category", detail + (f"; {rows - filled} missing" if filled < rows else ""), levels)
 
 
 def _point_out_words(table: Table, name: str) -> None:

@@ -100,7 +100,7 @@ def _rejoined(block: Block, widest: int) -> Iterator[tuple[int, str]]:
         pieces.append(line)
         tabs, widest = tabs + more, max(widest, more)
         if '"' in line:
-            quoted = bool(_OPEN_QUOTE.search('"' * quoted + line))
+            quoted = bool(_OPEN_QUOTE.search(('"' if quoted else "") + line))
     if pieces:
         yield start, "".join(pieces)
 
@@ -115,7 +115,9 @@ def sniff(head: list[str], source: str) -> str:
     tokens = sample.split()[-100:]
     values = sum(number(token) is not None or bool(_QUOTED.fullmatch(token)) for token in tokens)
     # Prose has few numbers, and lines of many lengths.
-    spaces = " " * (2 * values > len(tokens) or (len(lines) > 4 and len(counts) == 1 and min(counts) > 2))
+    spaces = (
+        " " if 2 * values > len(tokens) or (len(lines) > 4 and len(counts) == 1 and min(counts) > 2) else ""
+    )
     usual = "\t" if ".tsv" in source.lower() else ","
     scores = {mark: _table_likeness(sample, mark) for mark in usual + ",;\t|" + spaces if mark in sample}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else usual

@@ -104,7 +104,7 @@ def fasta_tables(lines: Lines, source: str, reading: Reading, size: int) -> Iter
         start, header, pieces = 0, "", list[str]()
         for at, line in _content(lines):
             if line.startswith(">"):
-                yield from [(start, header, "".join(pieces))] * bool(start)
+                yield from [(start, header, "".join(pieces))] if start else []
                 start, header, pieces = at, line[1:].strip(), []
             else:
                 pieces += line.upper().split()  # lower case marks repeats, and is the same letter
@@ -136,7 +136,7 @@ def ts_tables(lines: Lines, source: str, reading: Reading, size: int) -> Iterato
 
     for batch in batches((row(*line) for line in _content(lines)), size, lambda each: each[1].size):
         starts, series, labels = zip(*batch, strict=True)
-        declared: Any = ["label"] * ("@classlabel true" in said)
+        declared: Any = ["label"] if "@classlabel true" in said else []
         yield Table(
             source,
             ["label"],

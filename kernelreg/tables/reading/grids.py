@@ -92,7 +92,7 @@ class Grid:
         if cells is None or not "".join(cells.row(-1)).strip():
             return False
         starts = cells.to_series().str.strip_chars().str.to_lowercase()
-        if starts.is_in([*_TOTALS, *[self.first[0].strip().lower()] * self.headed]).any():
+        if starts.is_in([*_TOTALS, *([self.first[0].strip().lower()] if self.headed else [])]).any():
             return False
         self._keep(self.held)
         self.held = []

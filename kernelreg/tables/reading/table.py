@@ -31,7 +31,7 @@ class BadRows(InputError):
         source = shown[0].place.rpartition(", line")[0] or shown[0].place.rpartition(", row")[0]
         faults = (f"{e.place}{f', column {e.column!r}:' * (e.column is not None)} {e.fault}." for e in shown)
         text = " Also".join(fault.removeprefix(source * bool(at)) for at, fault in enumerate(faults))
-        more = [f"Only the first {MOST_FAULTS} are listed."] * (len(self.faults) > MOST_FAULTS)
+        more = [f"Only the first {MOST_FAULTS} are listed."] if len(self.faults) > MOST_FAULTS else []
         return " ".join([text, *more, *dict.fromkeys(f"{e.reason}." for e in shown if e.reason)])
 
 

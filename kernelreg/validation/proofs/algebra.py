@@ -131,7 +131,18 @@ class Algebra:
             return self._is_zero(a)
         if name == "log" and a == ONE:
             return ZERO
+        if name in ("cos", "cosh"):
+            a = self.up_to_sign(a)
         return of(name, -a if name in EVEN and self.factored(a)[0] < 0 else a, *args[1:], data=data)
+
+    def up_to_sign(self, e: Expression) -> Expression:
+        """A product without the bars round its factors."""
+        if not any(base.kind == "absolute" and p == 1 for base, p in e.powers.items()):
+            return e
+        factors = (
+            b.args[0] if b.kind == "absolute" and p == 1 else term({b: p}) for b, p in e.powers.items()
+        )
+        return self.product(number(e.coefficient), *factors)
 
     def _is_zero(self, e: Expression) -> Expression:
         if self.bounds(e).size().positive:
@@ -164,12 +175,16 @@ class Algebra:
         return total(parts)
 
     def chosen(self, condition: Expression, yes: Expression, no: Expression) -> Expression:
-        for flag, at_zero, elsewhere in ((condition, yes, no), (ONE - condition, no, yes)):
+        for flag, flagged, elsewhere in ((condition, yes, no), (ONE - condition, no, yes)):
+            if (above := flag.only("greater")) and above[1] == 1 and yes == -no:
+                (slope, own), (unit, tested) = self.factored(flagged), self.factored(above[0].args[0])
+                if own == tested:  # d where d > 0, and else −d
+                    return self.function("absolute", above[0].args[0]).times(slope / unit)
             guard = flag.only("zero")
-            if not (guard and flag.sides == PAIR and elsewhere.sides) or at_zero.number is None:
+            if not (guard and flag.sides == PAIR and elsewhere.sides) or flagged.number is None:
                 continue
             if found := self._guarded(guard[0].args[0], elsewhere):
-                step = at_zero.number - found[1]
+                step = flagged.number - found[1]
                 return found[0] + flag.times(0 if abs(step) <= ROUNDING * abs(found[1]) else step)
         if not (yes.sides or no.sides):
             return no + self.product(condition, yes - no)

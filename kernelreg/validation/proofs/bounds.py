@@ -142,7 +142,7 @@ class Bounds:
         inner = [self(arg) for arg in base.args]
         if base.kind in ("Σ", "Π"):
             self.used_width |= any(
-                end not in (0, INF, -INF, *[1] * (base.kind == "Π")) for end in inner[0][:2]
+                end not in (0, INF, -INF, *([1] if base.kind == "Π" else [])) for end in inner[0][:2]
             )
             if base.kind == "Σ":
                 return (

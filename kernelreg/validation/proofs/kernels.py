@@ -67,7 +67,8 @@ def prove(kernel: Kernel, X: Samples, conditionally: bool = False) -> Proof | No
             return None
         steps = [step for part in parts if part for step in part.steps]
         return Proof(
-            [*steps, *[_concluded(kernel, says)] * (not conditionally)], all(p and p.any_width for p in parts)
+            [*steps, *([_concluded(kernel, says)] if not conditionally else [])],
+            all(p and p.any_width for p in parts),
         )
     if kind in BUILT_IN and isinstance(kernel.domain, Vectors):
         # Their fitted parameters are positive scales, whose values change no step.

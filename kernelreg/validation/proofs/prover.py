@@ -46,7 +46,7 @@ class Prover:
                 else:
                     return [
                         *dict.fromkeys(earlier),
-                        *[f"{self.subject(e)} is {kind}: {rule.says}."] * bool(rule.says),
+                        *([f"{self.subject(e)} is {kind}: {rule.says}."] if rule.says else []),
                     ]
         return None
 
@@ -82,8 +82,8 @@ class Prover:
 
     def _term(self, e: Expression) -> str:
         factors = sorted(self._power(base, exponent) for base, exponent in e.powers.items())
-        scale = ["c"] if abs(e.coefficient) != 1 else ["1"] * (not factors)
-        return "−" * (e.coefficient < 0) + "·".join([*scale, *factors])
+        scale = ["c"] if abs(e.coefficient) != 1 else (["1"] if not factors else [])
+        return ("−" if e.coefficient < 0 else "") + "·".join([*scale, *factors])
 
     def _power(self, base: Base, exponent: Fraction) -> str:
         text = self._base(base)
@@ -111,4 +111,4 @@ class Prover:
         if quantity.op == "take" and not quantity.shape and self.names.get(quantity.args[0]) == "":
             return f"{side}[{quantity.data}]"
         name = self.names.setdefault(quantity, "fghpqrst"[sum(map(bool, self.names.values())) % 8])
-        return (f"{name}({side})" if name else side) + "ⱼ" * bool(quantity.shape)
+        return (f"{name}({side})" if name else side) + ("ⱼ" if quantity.shape else "")

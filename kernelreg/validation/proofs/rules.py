@@ -148,7 +148,7 @@ def _below_one(c: Context, inner: Expression) -> Claims:
 
 def _separable(c: Context, e: Expression) -> Claims:
     own = e.on(X, Y)
-    return _if(own.terms and c.algebra.mirrors(own.on(X), own.on(Y)), *[(N, e - own)] * (e != own))
+    return _if(own.terms and c.algebra.mirrors(own.on(X), own.on(Y)), *([(N, e - own)] if e != own else []))
 
 
 def _chi_square(c: Context, e: Expression) -> Claims:
@@ -185,7 +185,7 @@ def _gap_power(c: Context, e: Expression) -> Claims:
     base, exponent = e.only() or (Base(""), 0)
     inner = base.args[0] if base.kind == "absolute" else term({base: Fraction(1)})
     if (sine := inner.only("sin")) and sine[1] == 1:
-        inner = sine[0].args[0]
+        inner = c.algebra.up_to_sign(sine[0].args[0])
     return _if(_is_gap(inner) and (exponent == 2 or (base.kind == "absolute" and 0 < exponent < 2)))
 
 
