@@ -37,6 +37,7 @@ SERIES = [
     np.sin(np.linspace(0, 3 + 3 * each, 6 + row % 4)) + REAL[row, 3] / 9 for row, each in enumerate(TWO)
 ]
 WHOLE = [int(n) for n in random.randint(1, 30, len(TWO)) * (1 + TWO)]
+MIXED = FRAME.assign(dna=DNA, kind=np.where(RARE, "rare", "usual"))
 TALL = random.normal(size=(640 + ASKED, 2))
 
 
@@ -71,6 +72,10 @@ def batched(A, B):
     return (A @ B.T + 1) ** 2 + np.outer(A[:, 0], B[:, 0])
 
 
+def by_name(A, B):
+    return np.outer(A["a"], B["a"]) + np.outer(A["b"] * A["c"], B["b"] * B["c"])
+
+
 class Bump(kernelreg.Radial):
     gamma: float = kernelreg.positive(1.0, from_data=kernelreg.inverse_variance)
 
@@ -80,7 +85,7 @@ class Bump(kernelreg.Radial):
 
 energy = kernelreg.kernel(lambda x, y: -np.linalg.norm(x - y), name="energy")
 parabola = kernelreg.from_feature_map(lambda x: [x[0], x[1] * x[2]], name="parabola")
-KERNELS = [cauchy, weighted, bigrams, divisors, batched, Bump, energy, parabola]
+KERNELS = [cauchy, weighted, bigrams, divisors, batched, by_name, Bump, energy, parabola]
 
 ON_REAL = [
     *("linear", "poly(coef0=1)", "laplacian", "matern", "matern(nu=1)", "rational_quadratic(alpha=2)"),
@@ -138,6 +143,16 @@ MODELS = {
     "profile": (SVC(kernel=Bump()), REAL, TWO),
     "centered": (SVC(kernel=kernelreg.centered(energy)), REAL, TWO),
     "feature_map": (SVC(kernel=parabola), REAL, TWO),
+    # From format 2.
+    "callable_by_name": (SVC(kernel=by_name), FRAME, TWO),
+    "mixed": (SVC(kernel="on(rbf, ['a']) + on(spectrum, 'dna')*on(categorical, ['kind'])"), MIXED, THREE),
+    "learnt_weights": (SVR(kernel="rbf + linear + laplacian", learn_weights=True), REAL, SIGNAL),
+    "gamma_by_column": (SVC(kernel="matern(gamma=[1, 0.5, 0.5, 0])"), REAL, TWO),
+    "weighted_degree": (SVC(kernel="weighted_degree(shift=1)"), DNA, TWO),
+    "gapped": (SVC(kernel="normalized(gapped(length=4, gaps=1))"), DNA, TWO),
+    "channels": (SVC(kernel="global_alignment"), [np.column_stack([s, s**2]) for s in SERIES], TWO),
+    "shortest_path": (SVC(kernel="shortest_path"), [molecule(row, nx.Graph) for row in range(len(TWO))], TWO),
+    "clipped_gram": (SVC(kernel="clip(precomputed)"), np.tanh(REAL @ REAL[:ROWS].T), TWO),
 }
 
 
@@ -197,6 +212,8 @@ def write(folder):
     folder.mkdir()
     stored = {}
     for name, (model, X, y) in MODELS.items():
+        if name == "callable_on_frame":  # only format 1 gave a callable arrays for a frame
+            continue
         kernelreg.save(model.fit(X[:-ASKED], None if y is None else y[:-ASKED]), folder / f"{name}.model")
         stored[name] = answers(model, X)
     for name, (options, _, _) in TRAINED.items():
