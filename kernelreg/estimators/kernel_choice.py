@@ -166,6 +166,9 @@ class KernelUser(BaseEstimator):  # type: ignore[misc]
     def _as_objects(self, kernel: Kernel, X: Any, reset: bool) -> Any:
         """Samples that are not converted. Where they are rows of a table, its columns must stay the same."""
         bare = isinstance(kernel.domain, Undeclared)
+        if reset:
+            self.__dict__.pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         if bare:
             columns_count = len(getattr(X, "shape", ())) == 2 or is_table(X)
         else:  # one column is a list, and series may have any length

@@ -375,3 +375,9 @@ def test_an_unseen_code_for_a_model_from_python(tmp_path):
     kernelreg.save(model, tmp_path / "m")
     outcome = cli("predict", tmp_path / "m", saved(tmp_path, site=[7]))
     assert outcome.status == 0 and "never saw" in outcome.err
+
+
+@pytest.mark.parametrize("rows", [600, 10_000])
+def test_a_target_of_names_has_too_many_classes(tmp_path, rows):
+    file = saved(tmp_path, u=rng.normal(size=rows), name=[f"n{row}" for row in range(rows)])
+    assert f"has {rows} different values" in error("train", file, "--target", "name")

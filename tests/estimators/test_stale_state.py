@@ -70,3 +70,8 @@ def test_a_second_fit_keeps_nothing_of_the_first(tmp_path):
     assert vars(model).keys() == vars(SVC().fit(X, y)).keys()
     with pytest.raises(ValueError, match="4 features"):
         model.predict(np.ones((1, 4)))
+
+
+def test_a_gram_transformer_forgets_its_earlier_columns():
+    gram = kernelreg.Gram("rbf").fit(X).set_params(kernel="spectrum").fit(["abcd", "bcde"])
+    assert not hasattr(gram, "n_features_in_")

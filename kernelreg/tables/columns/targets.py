@@ -92,11 +92,7 @@ def read_target(table: Table, target: str, task: str) -> tuple[list[str], Array 
 def _classes(table: Table, target: str) -> tuple[list[str], Array]:
     """The labels as the file spells them, and their values in the model: whole numbers or else text."""
     many = table.text(target).n_unique()
-    labels = (
-        list(count_levels(table, target, classes=True))
-        if many < 20 * MOST_CLASSES
-        else ([""] if many else [])
-    )
+    labels = list(count_levels(table, target, classes=True)) if many < 20 * MOST_CLASSES else [""] * many
     if sum(number(label) is not None and not _is_gap(label) for label in labels) > 1:
         labels = [label for label in labels if not _is_gap(label) or label in table.reading.not_missing]
     if len(labels) < 2:
