@@ -83,13 +83,10 @@ def predict(
         recalls = [
             f"{label} {recall:.1%}" for label, recall in score.get("recall", {}).items() if recall is not None
         ]
-        note(
-            "\n".join(
-                map(
-                    one_line, [*score_lines(score), *([f"recall: {listing(recalls, 30)}"] if recalls else [])]
-                )
-            )
-        )
+        lines = list(score_lines(score))
+        if recalls:
+            lines.append(f"recall: {listing(recalls, 30)}")
+        note("\n".join(map(one_line, lines)))
         note_unpredicted(score, f"here. {HELPS_RARE_CLASSES}")
 
 

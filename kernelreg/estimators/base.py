@@ -319,12 +319,8 @@ class BaseSVM(KernelUser):
             expansion, X = expansion.at_one_width(numeric_table(X), self.n_features_in_)
         else:
             X = self._new_samples(self.kernel_ or Precomputed(), X, expansion.vectors)
-        # Once its sums are planned, one row starts no threads.
-        with (
-            nullcontext()
-            if count(X) == 1 and (expansion.planned or expansion.is_linear)
-            else limited(self.n_jobs)
-        ):
+        threadless = count(X) == 1 and expansion.is_ready
+        with nullcontext() if threadless else limited(self.n_jobs):
             return expansion.apply(finish, X)
 
 

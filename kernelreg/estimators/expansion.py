@@ -71,6 +71,11 @@ class Expansion:
     def is_linear(self) -> bool:
         return isinstance(self.kernel, Embedding) and not self.kernel.prepares
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether no sums remain to be planned, which takes threads even for one row."""
+        return self.planned is not None or self.kernel is None or self.primal is not None or self.is_linear
+
     @cached_property
     def in_features(self) -> Any:
         """w for each output, from the feature route or else for the linear kernel."""

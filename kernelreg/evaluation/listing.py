@@ -82,10 +82,10 @@ class Listing:
                 return self._add(each.data.reduce, args, False, each.args[0].shape[0])
             entry = next(inner for inner in inside if inner.op == "entry")
             pair = entry.args[0].args[0], entry.args[1].args[0]
-            self.sparse += [pair] if pair not in self.sparse else []
-            self.weighted.update(
-                [pair] if any(inner.op == "constant" and inner.shape for inner in inside) else []
-            )
+            if pair not in self.sparse:
+                self.sparse.append(pair)
+            if any(inner.op == "constant" and inner.shape for inner in inside):
+                self.weighted.add(pair)
             return self._add("sparse", args, False, self.sparse.index(pair))
         self.sharp |= is_sharp(each)
         return self._add(each.op, args, vector)

@@ -165,10 +165,11 @@ def _defaults(func: FunctionType) -> tuple[Any, ...]:
 def _jitted(parts: dict[FunctionType, Any], helper: Any) -> Any:
     if not is_helper(helper) or helper in parts:
         return parts[helper] if is_helper(helper) else helper
-    if unlike := UNLIKE_PYTHON.intersection(names_in(helper.__code__)) or (
-        ["try"] if catches_errors(helper.__code__) else []
-    ):
-        raise Untraceable(f"{helper.__name__} uses {min(unlike)}, which numba computes differently")
+    unlike = UNLIKE_PYTHON.intersection(names_in(helper.__code__))
+    if unlike or catches_errors(helper.__code__):
+        raise Untraceable(
+            f"{helper.__name__} uses {min(unlike, default='try')}, which numba computes differently"
+        )
     parts[helper] = helper  # recursion reaches the original
     value = rebound(helper, partial(_jitted, parts))
     # numba takes keyword-only arguments only as ordinary ones.

@@ -186,7 +186,8 @@ class _Names:
             self.copies[helper].__globals__[branches.CHOOSE] = branches.choose
         # `super()` needs the object itself.
         args = list(map(_real if "__class__" in helper.__code__.co_freevars else self.translate, args))
-        recording.running += [helper] if sides in (X, Y) else []
+        if sides in (X, Y):
+            recording.running.append(helper)
         try:
             return self.copies[helper](*args, **options)
         except Exception as error:

@@ -30,4 +30,4 @@ def fingerprint(kernel: Kernel, vectors: Samples) -> Array:
 
 def same_values(values: Array, earlier: Array, tolerance: float = TOLERANCE) -> bool:
     slack = tolerance * np.abs(earlier).max(initial=0)
-    return values.shape == earlier.shape and bool((np.abs(values - earlier) <= slack).all())
+    return values.shape == earlier.shape and bool(np.allclose(values, earlier, rtol=0, atol=slack))

@@ -142,7 +142,7 @@ def refuse_times(X: Any) -> None:
             name for name, dtype in zip(X.columns, getattr(X, "dtypes", ()), strict=False) if _is_time(dtype)
         ]
     else:
-        timed = [0] if getattr(getattr(X, "dtype", None), "kind", "") in ("m", "M") else []
+        timed = [0] if _is_time(getattr(X, "dtype", None)) else []
     if timed:
         raise RowError(0, "has a date or a time", timed[0], "give it as a number, such as days since a start")
 

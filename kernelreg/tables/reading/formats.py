@@ -104,7 +104,8 @@ def fasta_tables(lines: Lines, source: str, reading: Reading, size: int) -> Iter
         start, header, pieces = 0, "", list[str]()
         for at, line in _content(lines):
             if line.startswith(">"):
-                yield from [(start, header, "".join(pieces))] if start else []
+                if start:
+                    yield start, header, "".join(pieces)
                 start, header, pieces = at, line[1:].strip(), []
             else:
                 pieces += line.upper().split()  # lower case marks repeats, and is the same letter

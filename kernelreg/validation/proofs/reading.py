@@ -54,7 +54,8 @@ class Reader:
         for node in walk([root], _is_arithmetic):
             if node.op in ("x", "y"):
                 found[node] = self.read(node.args[0], node.op)
-                self.undefined.update([node] if node.args[0] in self.undefined else [])
+                if node.args[0] in self.undefined:
+                    self.undefined.add(node)
             elif node.op == "constant":
                 found[node] = of("array", data=node) if node.shape else number(np.asarray(node.data).item())
             elif node.op == "block":
@@ -88,7 +89,8 @@ class Reader:
             defined = whole or nonnegative(a)
         else:
             defined = node.op in (*MEANINGS, *ALWAYS_DEFINED)
-        self.undefined.update([node] if inherited or not defined else [])
+        if inherited or not defined:
+            self.undefined.add(node)
         return False
 
     def _applied(self, node: Node, args: list[Expression]) -> Expression:
